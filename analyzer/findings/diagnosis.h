@@ -1,0 +1,41 @@
+/* Runs every analysis and every rule on one model. The diagnosis owns the results. */
+#ifndef GPUTRACE_FINDINGS_DIAGNOSIS_H
+#define GPUTRACE_FINDINGS_DIAGNOSIS_H
+
+#include "analysis/critical_path.h"
+#include "analysis/graph.h"
+#include "analysis/startup.h"
+#include "findings/finding.h"
+
+struct diagnosis {
+    const struct model *model; /* borrowed, as is symbols */
+    struct symbols *symbols;
+    struct startup *startup;
+    struct graph *graph;
+    struct critical_path path;
+    int64_t working_ns;         /* the run after start-up, less idle time and the tracer's cost */
+    int64_t tracer_ns;          /* how much longer tracing is estimated to have made the run */
+    int64_t combined_saving_ns; /* with every warning's fix, or MODEL_UNKNOWN_NS */
+    GPtrArray *findings;        /* struct finding: errors first, then by saving */
+};
+
+/* Called with the share of the work done, from 0 to 1. */
+typedef void (*diagnosis_progress)(double share, void *data);
+
+/* progress may be NULL. */
+struct diagnosis *diagnosis_new(const struct model *model, struct symbols *symbols,
+                                diagnosis_progress progress, void *progress_data);
+void diagnosis_free(struct diagnosis *diagnosis);
+
+/* When each call and operation would run, indexed as in the model. */
+struct prediction {
+    int64_t *call_start_ns, *call_end_ns, *op_start_ns, *op_end_ns;
+    int64_t end_ns;
+};
+
+/* Replays the run with one finding's fix, or with every warning's for NULL. */
+struct prediction *diagnosis_predict(const struct diagnosis *diagnosis,
+                                     const struct finding *finding);
+void prediction_free(struct prediction *prediction);
+
+#endif

@@ -1,0 +1,51 @@
+/*
+ * How a reader fills a model. Rows may come in any order. Everything is copied. Indices passed in
+ * must be ones that these functions returned, or MODEL_NONE where model.h allows it. Spans, ranges,
+ * samples and the other small tables are appended to the model's arrays directly.
+ */
+#ifndef GPUTRACE_MODEL_BUILDER_H
+#define GPUTRACE_MODEL_BUILDER_H
+
+#include "model/model.h"
+
+struct model *model_new(const char *path);
+
+string_id model_intern(struct model *model, const char *text, size_t size_bytes);
+
+/* Each finds the entry or adds an empty one, and returns its index for the reader to fill it. */
+uint32_t model_device_index(struct model *model, uint32_t ordinal);
+uint32_t model_thread_index(struct model *model, uint32_t id);
+uint32_t model_stream_index(struct model *model, uint32_t device_index, uint32_t id);
+
+uint32_t model_stack_index(struct model *model, uint32_t native_frame, uint32_t script_frame);
+
+/* Adds a sentence to the health notes, unless it is there already. */
+void model_note(struct model *model, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+struct call_row {
+    int64_t start_ns, end_ns;
+    string_id name;
+    uint32_t thread, stream, stack, correlation;
+    uint16_t result, flags;
+    uint8_t kind;
+    struct call_args args;
+};
+
+struct op_row {
+    int64_t start_ns, end_ns;
+    uint32_t stream, correlation;
+    uint16_t channel;
+    uint8_t kind;
+    struct op_detail detail;
+};
+
+void model_add_call(struct model *model, const struct call_row *row);
+void model_add_op(struct model *model, const struct op_row *row);
+
+/*
+ * Sorts the events and joins them: operations and spans to their calls, and calls that lack a
+ * stream, a shape, a size or memory kinds to their operation's. Marks captured and nested calls.
+ */
+void model_finish(struct model *model);
+
+#endif

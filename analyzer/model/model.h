@@ -1,0 +1,246 @@
+/*
+ * One process's run, as every reader leaves it and everything after them sees it. Events are column
+ * arrays joined by 32-bit indices. The model owns all that it points to, and does not change after
+ * model_finish() (model/builder.h). Times are nanoseconds since the process, or an imported trace,
+ * started.
+ */
+#ifndef GPUTRACE_MODEL_MODEL_H
+#define GPUTRACE_MODEL_MODEL_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "format/records.h"
+
+#define MODEL_NONE UINT32_MAX /* no index */
+#define MODEL_UNKNOWN_NS INT64_MIN
+
+/* An index into the model's interned strings; 0 is the empty string. They are raw bytes. */
+typedef uint32_t string_id;
+
+/* A call's arguments, interned. enum call_kind gives the meaning of the first three. */
+struct call_args {
+    uint64_t object, other, bytes;
+    string_id symbol; /* mangled */
+    uint32_t grid[3], block[3];
+    uint16_t source, destination; /* enum memory_kind */
+};
+
+/* Sorted by start; a call that encloses nested ones comes before them. */
+struct model_calls {
+    uint32_t count;
+    int64_t *start_ns, *end_ns;
+    string_id *name;       /* as the user wrote it, where known */
+    uint32_t *thread;      /* index, never MODEL_NONE */
+    uint32_t *stream;      /* index, or MODEL_NONE */
+    uint32_t *stack;       /* index, or MODEL_NONE */
+    uint32_t *args;        /* index, never MODEL_NONE */
+    uint32_t *correlation; /* 0 if unknown */
+    uint32_t *first_op;    /* the earliest operation that it issued, or MODEL_NONE */
+    uint16_t *result;      /* CUresult, or cudaError_t under CALL_FLAG_RUNTIME */
+    uint16_t *flags;       /* enum call_flag */
+    uint8_t *kind;         /* enum call_kind */
+};
+
+enum op_kind {
+    OP_KERNEL,
+    OP_COPY,
+    OP_MEMSET,
+    OP_HOST_FUNCTION, /* holds its stream, but is not GPU work */
+};
+
+/* What an operation did, interned. */
+struct op_detail {
+    uint64_t bytes;
+    string_id name; /* a kernel's, as the source gave it: mangled or not */
+    uint32_t grid[3], block[3];
+    uint32_t registers, static_shared_bytes, dynamic_shared_bytes, local_bytes;
+    uint32_t graph;              /* not 0 for a graph's node */
+    uint8_t source, destination; /* enum memory_kind */
+    uint8_t is_peer;
+    uint8_t reserved[5]; /* zero: the struct is hashed as bytes */
+};
+
+/* Sorted by start. */
+struct model_ops {
+    uint32_t count;
+    int64_t *start_ns, *end_ns;
+    uint32_t *stream;  /* index, never MODEL_NONE */
+    uint32_t *call;    /* index, or MODEL_NONE */
+    uint32_t *next_op; /* the next operation of the same call, or MODEL_NONE */
+    uint32_t *detail;  /* index, never MODEL_NONE */
+    uint16_t *channel; /* hardware queue plus one; 0 if unknown */
+    uint8_t *kind;     /* enum op_kind */
+};
+
+struct model_stream {
+    uint32_t id;      /* CUPTI's, as other tools show it; made up if the stream ran nothing */
+    uint32_t device;  /* index, never MODEL_NONE */
+    uint32_t context; /* from 0, below context_count */
+    uint32_t flags;   /* enum stream_flag */
+    bool flags_known; /* false for a graph's inner streams, and in some imports */
+};
+
+struct model_thread {
+    uint32_t id;
+    string_id name;
+};
+
+struct model_module {
+    string_id path, build_id;
+};
+
+/* One level of a resolved frame. */
+struct model_symbol {
+    string_id function, file, source_text;
+    uint32_t line;
+};
+
+/*
+ * A native frame has a module and a return address. A Python or packed frame has symbol_count
+ * entries of symbols, innermost first.
+ */
+struct model_frame {
+    uint64_t address;
+    uint32_t id;     /* in the trace file, for `pack` */
+    uint32_t caller; /* index, or MODEL_NONE; chains always end */
+    uint32_t module; /* index, or MODEL_NONE */
+    uint32_t first_symbol, symbol_count;
+};
+
+/* The innermost frames, either of which may be MODEL_NONE. Interned. */
+struct model_stack {
+    uint32_t native, script;
+};
+
+struct model_span {
+    int64_t start_ns, end_ns;
+    uint32_t thread; /* index, or MODEL_NONE */
+    uint32_t call;   /* the outermost call that it lies in, or MODEL_NONE */
+    uint32_t correlation;
+    uint8_t kind; /* enum span_kind; host functions become operations instead */
+};
+
+struct model_range {
+    int64_t start_ns, end_ns;
+    uint32_t thread; /* index */
+    string_id name;
+    uint32_t flags; /* enum range_flag */
+};
+
+/* Live before the first event. Later allocations are calls. */
+struct model_allocation {
+    int64_t time_ns;
+    uint64_t address, bytes;
+    uint32_t device, stack; /* indices; the stack may be MODEL_NONE */
+    uint8_t kind;           /* enum memory_kind */
+};
+
+struct model_sample {
+    int64_t start_ns, end_ns;
+    uint64_t read_bytes, written_bytes;
+    uint32_t device; /* index */
+};
+
+struct model_migration {
+    int64_t start_ns, end_ns;
+    uint64_t address, bytes;
+    uint32_t device;     /* index */
+    uint8_t kind, cause; /* enum migration_kind, enum migration_cause */
+};
+
+/* A stretch in which GPU work was not timed. */
+struct model_gap {
+    int64_t start_ns, end_ns;
+    uint8_t state; /* enum timing_state */
+};
+
+/* What a source can tell. A rule that needs what is missing stays silent. */
+enum model_feature {
+    MODEL_HAS_GPU_TIMING = 1 << 0,
+    MODEL_HAS_STACKS = 1 << 1,
+    MODEL_HAS_RESULTS = 1 << 2,
+    MODEL_HAS_EVENTS = 1 << 3,      /* which event a record, wait or sync names */
+    MODEL_HAS_ALLOCATIONS = 1 << 4, /* addresses and sizes */
+    MODEL_HAS_LOAD_SPANS = 1 << 5,
+    MODEL_HAS_PROCESS_START = 1 << 6, /* time 0 is the process's start, and start-up is included */
+};
+
+struct model_health {
+    bool complete;  /* a clean end and no damage */
+    bool ended;     /* the writer closed the file */
+    bool is_window; /* --from/--to or a flight recorder left part of the run out */
+    uint64_t losses[LOSS_KIND_COUNT];
+    GPtrArray *notes; /* of owned sentences */
+};
+
+struct model_process {
+    string_id name, host;
+    uint32_t pid;
+    int32_t rank; /* -1 if none */
+    uint32_t world_size, driver_version, cupti_version;
+    uint64_t run_id;
+    int64_t start_wall_ns; /* or MODEL_UNKNOWN_NS */
+};
+
+/* A small table: a GArray, so that MODEL_AT() reads it. */
+#define MODEL_AT(model, table, type, index) (&g_array_index((model)->table, struct type, index))
+
+struct model {
+    char *path;
+    int64_t start_ns, end_ns; /* 0 or the window's start; the last event's end */
+    uint32_t features;        /* enum model_feature */
+    uint32_t context_count;
+    struct model_process process;
+    struct model_health health;
+
+    struct model_calls calls;
+    struct model_ops ops;
+
+    GArray *args;    /* struct call_args */
+    GArray *details; /* struct op_detail */
+    GArray *devices; /* struct record_device, whose name is a string_id; 0 means unknown */
+    GArray *streams, *threads, *modules, *frames, *symbols, *stacks;    /* struct model_... */
+    GArray *spans, *ranges, *allocations, *samples, *migrations, *gaps; /* these sorted by start */
+    GHashTable *variables; /* name to value, both owned strings */
+    GPtrArray *strings;
+
+    struct model_builder *builder; /* NULL once finished */
+};
+
+void model_free(struct model *model);
+
+static inline const char *model_string(const struct model *model, string_id id) {
+    return g_ptr_array_index(model->strings, id);
+}
+
+static inline const struct call_args *model_call_args(const struct model *model, uint32_t call) {
+    return MODEL_AT(model, args, call_args, model->calls.args[call]);
+}
+
+static inline const struct op_detail *model_op_detail(const struct model *model, uint32_t op) {
+    return MODEL_AT(model, details, op_detail, model->ops.detail[op]);
+}
+
+static inline const struct model_stream *model_stream(const struct model *model, uint32_t stream) {
+    return MODEL_AT(model, streams, model_stream, stream);
+}
+
+static inline const struct record_device *model_device(const struct model *model, uint32_t device) {
+    return MODEL_AT(model, devices, record_device, device);
+}
+
+static inline uint32_t model_op_device(const struct model *model, uint32_t op) {
+    return model_stream(model, model->ops.stream[op])->device;
+}
+
+static inline int64_t model_call_ns(const struct model *model, uint32_t call) {
+    return model->calls.end_ns[call] - model->calls.start_ns[call];
+}
+
+static inline int64_t model_op_ns(const struct model *model, uint32_t op) {
+    return model->ops.end_ns[op] - model->ops.start_ns[op];
+}
+
+#endif

@@ -1,0 +1,54 @@
+/*
+ * Turns a model's stacks and kernel names into what a person reads. Results are cached, and owned
+ * by the struct symbols, which must not outlive its model. They are raw text: outputs escape them.
+ */
+#ifndef GPUTRACE_SYMBOLS_SYMBOLS_H
+#define GPUTRACE_SYMBOLS_SYMBOLS_H
+
+#include "model/model.h"
+
+struct symbols;
+
+/* binaries_dirs, a NULL-terminated list or NULL, is searched for executables by build id. */
+struct symbols *symbols_new(const struct model *model, const char *const *binaries_dirs);
+void symbols_free(struct symbols *symbols);
+
+/* One level of a stack. Unknown parts are NULL or 0. */
+struct source_frame {
+    const char *function; /* demangled, without parameters */
+    const char *file;
+    uint32_t line;
+    const char *module; /* file name alone */
+    uint64_t offset;
+};
+
+/* A place in the user's own code. Stacks that share a place and a library share the pointer. */
+struct site {
+    struct source_frame frame;
+    const char *label;       /* "solver.cu:88", else the function, else "module+0x1f3" */
+    const char *source_text; /* the line without its indentation, or NULL */
+    const char *library;     /* what it called CUDA through ("Thrust", "PyTorch"), or NULL */
+    const char *entry;       /* the function of that library which it called, or NULL */
+};
+
+/* NULL for MODEL_NONE, and for a stack with no frame of the user's. */
+const struct site *symbols_site(struct symbols *symbols, uint32_t stack);
+
+/* The whole stack as a new array of struct source_frame, innermost first, inlined levels too. */
+GArray *symbols_frames(struct symbols *symbols, uint32_t stack);
+
+/* The name that the user wrote: for a driver call, the runtime call on its stack if there is one.
+ */
+const char *symbols_call_name(struct symbols *symbols, uint32_t call);
+
+/* Demangled in full; and cut down to what tells kernels apart in a table. */
+const char *symbols_kernel_name(struct symbols *symbols, string_id name);
+const char *symbols_kernel_short_name(struct symbols *symbols, string_id name);
+
+/* A kernel's short name, or a description such as "copy pageable to device" or "memset". */
+const char *symbols_op_name(struct symbols *symbols, uint32_t op);
+
+/* Sentences on what kept the sites asked for so far from having lines: no -g, a rebuilt binary. */
+const GPtrArray *symbols_notes(const struct symbols *symbols);
+
+#endif

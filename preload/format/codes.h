@@ -1,0 +1,144 @@
+/* The values that record fields take. They are stored in traces: append, never renumber. */
+#ifndef GPUTRACE_FORMAT_CODES_H
+#define GPUTRACE_FORMAT_CODES_H
+
+/* What a call does. The comments give the meaning of its object, other and bytes fields. */
+enum call_kind {
+    CALL_OTHER,
+    CALL_INIT,
+    CALL_CONTEXT_CREATE,
+    CALL_CONTEXT_DESTROY,
+    CALL_MODULE_LOAD,
+    CALL_MODULE_UNLOAD,
+    CALL_FUNCTION_LOOKUP, /* symbol is the kernel asked for */
+    CALL_LAUNCH,       /* other: fingerprint of the arguments, or 0; bytes: dynamic shared memory */
+    CALL_GRAPH_LAUNCH, /* object: the executable graph */
+    CALL_HOST_FUNCTION,
+    CALL_COPY,   /* bytes; source and destination where known without the GPU's record */
+    CALL_MEMSET, /* bytes */
+    CALL_ALLOC,  /* object: address or handle; bytes; destination: the kind of memory */
+    CALL_FREE,   /* object: address or handle; destination: the kind, where the call implies it */
+    CALL_MAP,    /* object: address; other: the handle mapped, 0 to unmap; bytes */
+    CALL_STREAM_CREATE,
+    CALL_STREAM_DESTROY,
+    CALL_STREAM_SYNC,
+    CALL_STREAM_QUERY,
+    CALL_STREAM_WAIT,  /* object: the event */
+    CALL_EVENT_CREATE, /* object: the event; other: its flags */
+    CALL_EVENT_DESTROY,
+    CALL_EVENT_RECORD,
+    CALL_EVENT_SYNC,
+    CALL_EVENT_QUERY,
+    CALL_EVENT_ELAPSED, /* object, other: the first and second event; bytes: the answer in ns */
+    CALL_DEVICE_SYNC,
+    CALL_CAPTURE_BEGIN,
+    CALL_CAPTURE_END,
+    CALL_GRAPH_BUILD,  /* instantiate, update, upload or destroy */
+    CALL_SET_LIMIT,    /* object: which limit; bytes: its value */
+    CALL_PREFETCH,     /* object: address; bytes; other: a location */
+    CALL_ADVISE,       /* object: address; bytes; other: a location; grid_x: the advice */
+    CALL_PROFILER,     /* object: 1 to start, 0 to stop */
+    CALL_MPI,          /* a blocking MPI call */
+    CALL_STREAM_VALUE, /* a stream waits for or writes a word of memory, or an outside semaphore */
+    CALL_KIND_COUNT
+};
+
+enum call_flag {
+    CALL_FLAG_ASYNC = 1 << 0,      /* the stream-ordered form of a copy, memset, alloc or free */
+    CALL_FLAG_RUNTIME = 1 << 1,    /* name, span and result are the enclosing runtime call's */
+    CALL_FLAG_NESTED = 1 << 2,     /* set-up done inside another call of the same thread */
+    CALL_FLAG_UNHOOKED = 1 << 3,   /* only CUPTI saw it, so its arguments are unknown */
+    CALL_FLAG_UNFINISHED = 1 << 4, /* still running when written; a later record may replace it */
+    CALL_FLAG_COOPERATIVE = 1 << 5,
+    CALL_FLAG_EARLY_START = 1 << 6,   /* programmatic dependent launch */
+    CALL_FLAG_NO_GPU_TIMING = 1 << 7, /* made while GPU work was not being timed */
+    CALL_FLAG_CAPTURED = 1 << 8,      /* went into a graph and ran nothing; set by the analyzer */
+};
+
+enum memory_kind {
+    MEMORY_UNKNOWN,
+    MEMORY_PAGEABLE,
+    MEMORY_PINNED,
+    MEMORY_DEVICE,
+    MEMORY_ARRAY,
+    MEMORY_MANAGED,
+    MEMORY_POOL,       /* this and the rest describe allocations only */
+    MEMORY_REGISTERED, /* pageable memory pinned in place */
+    MEMORY_PHYSICAL,   /* cuMemCreate */
+    MEMORY_IMPORTED,   /* another process's */
+    MEMORY_KIND_COUNT
+};
+
+/* A location is a device's ordinal, or this. */
+#define LOCATION_HOST 0xffffffffu
+
+enum stream_flag {
+    STREAM_FLAG_NON_BLOCKING = 1 << 0,
+    STREAM_FLAG_LEGACY = 1 << 1,
+    STREAM_FLAG_PER_THREAD = 1 << 2,
+};
+
+enum transfer_kind {
+    TRANSFER_COPY,
+    TRANSFER_MEMSET,
+    TRANSFER_PEER_COPY,
+};
+
+enum span_kind {
+    SPAN_MODULE_LOAD,   /* lazy loading of a module */
+    SPAN_FUNCTION_LOAD, /* lazy loading of one kernel */
+    SPAN_JIT,
+    SPAN_QUEUE_FULL,
+    SPAN_TRACER,        /* the thread was doing gputrace's or CUPTI's work */
+    SPAN_HOST_FUNCTION, /* a cudaLaunchHostFunc callback ran */
+    SPAN_KIND_COUNT
+};
+
+enum range_flag {
+    RANGE_FLAG_MARK = 1 << 0,       /* an instant */
+    RANGE_FLAG_START_END = 1 << 1,  /* not push and pop, so it need not nest */
+    RANGE_FLAG_UNFINISHED = 1 << 2, /* still open when the program ended */
+};
+
+enum migration_kind {
+    MIGRATION_TO_DEVICE,
+    MIGRATION_TO_HOST,
+    MIGRATION_BETWEEN_DEVICES,
+    MIGRATION_GPU_FAULT,
+};
+
+enum migration_cause {
+    MIGRATION_CAUSE_UNKNOWN,
+    MIGRATION_CAUSE_REQUESTED, /* a prefetch call */
+    MIGRATION_CAUSE_FAULT,
+    MIGRATION_CAUSE_SPECULATIVE,
+    MIGRATION_CAUSE_EVICTION,
+};
+
+/* Why GPU work is, or is not, being timed from some moment on. */
+enum timing_state {
+    TIMING_ON,
+    TIMING_LIGHT_MODE,
+    TIMING_OUTSIDE_RANGE,
+    TIMING_NO_CUPTI,
+    TIMING_HANDED_OVER, /* another profiler has CUPTI */
+    TIMING_STATE_COUNT
+};
+
+/* Every way to lose something: X(code, what the count is of). */
+#define LOSS_TABLE(X)                                                                              \
+    X(LOSS_WRITER_BEHIND, "records dropped because the disk could not keep up")                    \
+    X(LOSS_CUPTI_DROPPED, "GPU records dropped by CUPTI")                                          \
+    X(LOSS_NO_TIMESTAMPS, "GPU operations that came back without times")                           \
+    X(LOSS_END_BEFORE_START, "GPU operations that ended before they started")                      \
+    X(LOSS_EARLY_RANGES, "NVTX ranges dropped before CUDA was first used")                         \
+    X(LOSS_SAMPLES, "memory-traffic samples dropped")
+
+enum loss_kind {
+#define X(code, text) code,
+    LOSS_TABLE(X)
+#undef X
+    LOSS_KIND_COUNT
+};
+
+#endif

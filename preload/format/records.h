@@ -1,0 +1,209 @@
+/*
+ * The one table of record kinds, for the writer and the reader.
+ *
+ * Kinds and fields are stored by position, so both are only ever appended. Times are nanoseconds on
+ * the monotonic clock since the process started. An id of 0 means none. String ids hold within
+ * their chunk; frame, module, stream and thread ids hold for the whole trace.
+ */
+#ifndef GPUTRACE_FORMAT_RECORDS_H
+#define GPUTRACE_FORMAT_RECORDS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "format/codes.h"
+
+/* What a field holds, which decides how it is coded and which definition it needs restated. */
+enum field_role {
+    FIELD_NUMBER,
+    FIELD_RISING, /* close to the previous row's */
+    FIELD_START,  /* follows a duration, and is close to the previous row's end */
+    FIELD_STRING,
+    FIELD_FRAME,
+    FIELD_MODULE,
+    FIELD_STREAM,
+    FIELD_THREAD,
+};
+
+/* clang-format off */
+
+/* Events begin with these two, so that any of them can be read as a struct record_time. */
+#define FIELDS_time(F, R) F(R, 64, duration_ns, NUMBER) F(R, 64, start_ns, START)
+#define FIELDS_shape(F, R) \
+    F(R, 32, grid_x, NUMBER) F(R, 32, grid_y, NUMBER) F(R, 32, grid_z, NUMBER) \
+    F(R, 32, block_x, NUMBER) F(R, 32, block_y, NUMBER) F(R, 32, block_z, NUMBER)
+
+/* The strings' bytes follow one another, in row order, in the chunk's text. */
+#define FIELDS_string(F, R) F(R, 32, id, RISING) F(R, 32, size_bytes, NUMBER)
+
+#define FIELDS_process(F, R) \
+    F(R, 64, start_wall_ns, NUMBER) F(R, 32, pid, NUMBER) F(R, 32, name, STRING) \
+    F(R, 32, host, STRING) F(R, 32, rank_plus_one, NUMBER) F(R, 32, world_size, NUMBER) \
+    F(R, 32, driver_version, NUMBER) F(R, 32, cupti_version, NUMBER)
+
+#define FIELDS_variable(F, R) F(R, 32, name, STRING) F(R, 32, value, STRING)
+
+/* A sentence for the report's health notes. */
+#define FIELDS_note(F, R) F(R, 32, text, STRING)
+
+/* A running total. */
+#define FIELDS_loss(F, R) F(R, 64, count, NUMBER) F(R, 32, kind, NUMBER)
+
+/* The enum timing_state that holds from since_ns on. */
+#define FIELDS_timing(F, R) F(R, 64, since_ns, RISING) F(R, 32, state, NUMBER)
+
+/* One moment on three clocks. GPU times are already converted. */
+#define FIELDS_clock(F, R) \
+    F(R, 64, time_ns, RISING) F(R, 64, cupti_ns, RISING) F(R, 64, wall_ns, RISING)
+
+#define FIELDS_device(F, R) \
+    F(R, 64, memory_bytes, NUMBER) F(R, 64, link_bytes_per_s, NUMBER) F(R, 32, ordinal, NUMBER) \
+    F(R, 32, name, STRING) F(R, 32, major, NUMBER) F(R, 32, minor, NUMBER) \
+    F(R, 32, sm_count, NUMBER) F(R, 32, threads_per_sm, NUMBER) F(R, 32, blocks_per_sm, NUMBER) \
+    F(R, 32, registers_per_sm, NUMBER) F(R, 32, shared_bytes_per_sm, NUMBER) \
+    F(R, 32, threads_per_block, NUMBER) F(R, 32, shared_bytes_per_block, NUMBER) \
+    F(R, 32, shared_bytes_per_block_opt_in, NUMBER) \
+    F(R, 32, reserved_shared_bytes_per_block, NUMBER) F(R, 32, copy_engines, NUMBER) \
+    F(R, 32, memory_clock_khz, NUMBER) F(R, 32, memory_bus_bits, NUMBER) \
+    F(R, 32, l2_bytes, NUMBER)
+
+/* id is the kernel's thread id. */
+#define FIELDS_thread(F, R) F(R, 32, id, NUMBER) F(R, 32, name, STRING)
+
+/* build_id is in hexadecimal. */
+#define FIELDS_module(F, R) F(R, 32, id, RISING) F(R, 32, path, STRING) F(R, 32, build_id, STRING)
+
+/*
+ * A node of the prefix tree of stacks; caller is a smaller id. A native frame has a module and a
+ * return address as the module's ELF file numbers it. A Python frame has function, file and line.
+ */
+#define FIELDS_frame(F, R) \
+    F(R, 64, address, NUMBER) F(R, 32, id, RISING) F(R, 32, caller, RISING) \
+    F(R, 32, module, MODULE) F(R, 32, function, STRING) F(R, 32, file, STRING) \
+    F(R, 32, line, NUMBER)
+
+/* id is the tracer's own; context is a small number that tells contexts apart. */
+#define FIELDS_stream(F, R) \
+    F(R, 32, id, RISING) F(R, 32, device, NUMBER) F(R, 32, context, NUMBER) \
+    F(R, 32, flags, NUMBER)
+
+/*
+ * enum call_kind says what object, other and bytes mean. A call that takes no stream but acts on a
+ * context (a device sync, an allocation, a free) names that context's legacy stream.
+ */
+#define FIELDS_call(F, R) \
+    FIELDS_time(F, R) F(R, 64, object, NUMBER) F(R, 64, other, NUMBER) F(R, 64, bytes, NUMBER) \
+    F(R, 32, thread, THREAD) F(R, 32, name, STRING) F(R, 32, result, NUMBER) \
+    F(R, 32, correlation, RISING) F(R, 32, stack, FRAME) F(R, 32, script_stack, FRAME) \
+    F(R, 32, stream, STREAM) F(R, 32, symbol, STRING) FIELDS_shape(F, R) F(R, 16, flags, NUMBER) \
+    F(R, 8, kind, NUMBER) F(R, 8, source, NUMBER) F(R, 8, destination, NUMBER)
+
+/* device and stream_id are CUPTI's numbers; the correlation ties them to a call's stream. */
+#define FIELDS_placement(F, R) \
+    F(R, 32, correlation, RISING) F(R, 32, device, NUMBER) F(R, 32, stream_id, NUMBER) \
+    F(R, 32, channel_plus_one, NUMBER) F(R, 32, graph, NUMBER)
+
+#define FIELDS_kernel(F, R) \
+    FIELDS_time(F, R) FIELDS_placement(F, R) F(R, 32, name, STRING) FIELDS_shape(F, R) \
+    F(R, 32, registers, NUMBER) F(R, 32, static_shared_bytes, NUMBER) \
+    F(R, 32, dynamic_shared_bytes, NUMBER) F(R, 32, local_bytes, NUMBER)
+
+#define FIELDS_transfer(F, R) \
+    FIELDS_time(F, R) F(R, 64, bytes, NUMBER) FIELDS_placement(F, R) F(R, 8, kind, NUMBER) \
+    F(R, 8, source, NUMBER) F(R, 8, destination, NUMBER)
+
+#define FIELDS_span(F, R) \
+    FIELDS_time(F, R) F(R, 32, thread, THREAD) F(R, 32, correlation, RISING) F(R, 8, kind, NUMBER)
+
+/* An NVTX range or mark. */
+#define FIELDS_range(F, R) \
+    FIELDS_time(F, R) F(R, 32, thread, THREAD) F(R, 32, name, STRING) F(R, 8, flags, NUMBER)
+
+/* Memory allocated before this chunk and still live, restated where older chunks may be cut. */
+#define FIELDS_allocation(F, R) \
+    F(R, 64, time_ns, RISING) F(R, 64, address, RISING) F(R, 64, bytes, NUMBER) \
+    F(R, 32, stream, STREAM) F(R, 32, stack, FRAME) F(R, 32, script_stack, FRAME) \
+    F(R, 8, kind, NUMBER)
+
+/* Device-wide DRAM traffic. Stretches with none may be one long sample. */
+#define FIELDS_sample(F, R) \
+    FIELDS_time(F, R) F(R, 64, read_bytes, NUMBER) F(R, 64, written_bytes, NUMBER) \
+    F(R, 32, device, NUMBER)
+
+/* Managed memory on the move. For a fault, bytes is the number of fault groups. */
+#define FIELDS_migration(F, R) \
+    FIELDS_time(F, R) F(R, 64, address, RISING) F(R, 64, bytes, NUMBER) F(R, 32, device, NUMBER) \
+    F(R, 8, kind, NUMBER) F(R, 8, cause, NUMBER)
+
+/* Added by `pack`: what a frame resolved to, one row for each inlined level, innermost first. */
+#define FIELDS_symbol(F, R) \
+    F(R, 32, frame, RISING) F(R, 32, function, STRING) F(R, 32, file, STRING) \
+    F(R, 32, line, NUMBER) F(R, 32, source_text, STRING)
+
+/* X(KIND, name, whether it is an event) */
+#define RECORD_TABLE(X) \
+    X(STRING, string, 0) X(PROCESS, process, 0) X(VARIABLE, variable, 0) X(NOTE, note, 0) \
+    X(LOSS, loss, 0) X(TIMING, timing, 0) X(CLOCK, clock, 0) X(DEVICE, device, 0) \
+    X(THREAD, thread, 0) X(MODULE, module, 0) X(FRAME, frame, 0) X(STREAM, stream, 0) \
+    X(CALL, call, 1) X(KERNEL, kernel, 1) X(TRANSFER, transfer, 1) X(SPAN, span, 1) \
+    X(RANGE, range, 1) X(ALLOCATION, allocation, 0) X(SAMPLE, sample, 1) \
+    X(MIGRATION, migration, 1) X(SYMBOL, symbol, 0)
+
+#define RECORD_ENUMERATOR(KIND, name, is_event) RECORD_##KIND,
+enum record_kind { RECORD_TABLE(RECORD_ENUMERATOR) RECORD_KIND_COUNT };
+
+#define RECORD_MEMBER(record, bits, name, role) uint##bits##_t name;
+#define RECORD_STRUCT(KIND, name, is_event) \
+    struct record_##name { FIELDS_##name(RECORD_MEMBER, name) };
+RECORD_TABLE(RECORD_STRUCT)
+struct record_time { FIELDS_time(RECORD_MEMBER, time) };
+
+/* clang-format on */
+
+struct field_layout {
+    uint16_t offset;
+    uint8_t size_bytes;
+    uint8_t role;
+};
+
+struct record_layout {
+    const struct field_layout *fields;
+    uint16_t field_count;
+    uint16_t size_bytes;
+    uint8_t is_event;
+};
+
+extern const struct record_layout record_layouts[RECORD_KIND_COUNT];
+
+static inline uint64_t field_get(const struct field_layout *field, const void *row) {
+    const void *at = (const char *)row + field->offset;
+    switch (field->size_bytes) {
+    case 8:
+        return *(const uint64_t *)at;
+    case 4:
+        return *(const uint32_t *)at;
+    case 2:
+        return *(const uint16_t *)at;
+    default:
+        return *(const uint8_t *)at;
+    }
+}
+
+static inline void field_set(const struct field_layout *field, void *row, uint64_t value) {
+    void *at = (char *)row + field->offset;
+    switch (field->size_bytes) {
+    case 8:
+        *(uint64_t *)at = value;
+        break;
+    case 4:
+        *(uint32_t *)at = (uint32_t)value;
+        break;
+    case 2:
+        *(uint16_t *)at = (uint16_t)value;
+        break;
+    default:
+        *(uint8_t *)at = (uint8_t)value;
+    }
+}
+
+#endif

@@ -1,0 +1,39 @@
+/* The chain of calls, host work and GPU work that the run's length rests on. */
+#ifndef GPUTRACE_ANALYSIS_CRITICAL_PATH_H
+#define GPUTRACE_ANALYSIS_CRITICAL_PATH_H
+
+#include "analysis/graph.h"
+#include "analysis/startup.h"
+
+enum path_part {
+    PATH_BEFORE_CUDA, /* the program, before its first CUDA call */
+    PATH_STARTUP,     /* driver and context */
+    PATH_LOADING,     /* module loads and JIT */
+    PATH_HOST,        /* the program's own code between calls */
+    PATH_CALLS,       /* CUDA calls' own cost */
+    PATH_KERNELS,
+    PATH_COPIES,  /* and memsets */
+    PATH_LATENCY, /* from an operation's release to its start */
+    PATH_MPI,
+    PATH_IDLE, /* waiting for input, as a server does */
+    PATH_TRACER,
+    PATH_UNEXPLAINED,
+    PATH_PART_COUNT
+};
+
+struct critical_path {
+    int64_t part_ns[PATH_PART_COUNT]; /* they add up to the wall time */
+    uint8_t *op_is_on_path;           /* owned; by operation */
+    uint8_t *call_is_on_path;         /* owned; by call: it, and the host work before it */
+};
+
+/* idle holds struct idle_period (analysis/idle.h), by start. */
+void critical_path_find(struct critical_path *path, const struct graph *graph,
+                        const struct startup *startup, const GArray *idle);
+void critical_path_release(struct critical_path *path);
+
+/* For people, and as a JSON key without its "_ns". */
+const char *path_part_name(enum path_part part);
+const char *path_part_key(enum path_part part);
+
+#endif

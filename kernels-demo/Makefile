@@ -8,7 +8,7 @@ include nvcc.mk
 OTHER_ARCH ?= $(if $(filter sm_7%,$(ARCH)),80,75)
 
 DEMOS := $(basename $(wildcard *.cu)) vector_add_wrong_arch first_launch_ptx
-CASES := $(basename $(wildcard cases/*.cu))
+CASES := $(basename $(wildcard cases/*.cu)) cases/jit_native
 HEALTHY := $(basename $(wildcard healthy/*.cu))
 
 .PHONY: all demos cases healthy $(DEMOS)
@@ -28,3 +28,9 @@ $(OUT)/vector_add_wrong_arch: vector_add.cu demo.h
 $(OUT)/first_launch_ptx: CODE = $(PTX_ONLY)
 $(OUT)/first_launch_ptx: first_launch.cu demo.h
 	$(compile)
+
+$(OUT)/cases/jit: CODE = $(PTX_ONLY)
+$(OUT)/cases/jit_native: cases/jit.cu $(wildcard *.h)
+	$(compile)
+
+$(OUT)/cases/%_cublas: LIBS = $(CUBLAS)

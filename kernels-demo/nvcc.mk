@@ -13,6 +13,9 @@ ARCH ?= sm_$(or $(CAPABILITY),90)
 
 CODE = -arch=$(ARCH)
 PTX_ONLY = -arch=$(subst sm_,compute_,$(ARCH))
+CUDA_LIB = $(dir $(shell command -v $(NVCC)))../lib64
+CUDA_RPATH = -Xlinker -rpath=$(abspath $(CUDA_LIB))
+CUBLAS = -lcublas $(CUDA_RPATH)
 
 # Compiling from the root keeps the paths in debug information and __FILE__ relative to it.
 define compile

@@ -1,0 +1,24 @@
+// Batches are uploaded with cudaMemcpyAsync from ordinary memory, which is slow and not async.
+// Fixed: the batch is in pinned memory.
+#include "workload.h"
+
+constexpr int BATCHES = 160;
+constexpr int COUNT = 2 << 20;
+constexpr size_t BYTES = COUNT * sizeof(float);
+constexpr cudaMemcpyKind UP = cudaMemcpyHostToDevice;
+
+int main(int argc, char **argv) {
+    const bool fixed = Options(argc, argv).has("--fixed");
+    Lane totals(COUNT / THREADS);
+    float *batch = device_cells(COUNT);
+    const float *host = host_cells(COUNT, fixed, 1);
+    load_kernels(accumulate);
+
+    const double start_ms = start_work();
+    for (int i = 0; i < BATCHES; i++) {
+        CHECK(cudaMemcpyAsync(batch, host, BYTES, UP, totals.stream)); // planted: pageable-copy
+        accumulate<<<totals.blocks, THREADS, 0, totals.stream>>>(totals.cells, batch);
+    }
+    stop_work(start_ms);
+    return finish(totals.holds(BATCHES));
+}

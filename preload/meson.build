@@ -21,7 +21,10 @@ cuda_args = []
 foreach dir : cuda_dirs
   cuda_args += ['-isystem' + dir]
 endforeach
-cuda_headers_dep = declare_dependency(compile_args: cuda_args)
+cuda_headers_dep = declare_dependency(
+  compile_args: cuda_args,
+  include_directories: include_directories('cupti/c_shim'),
+)
 
 have_preload = get_option('preload').require(
   cc.check_header('cupti.h', args: cuda_args),

@@ -2,7 +2,7 @@ preload_include = include_directories('.')
 subdir('format')
 
 fs = import('fs')
-cuda_dirs = get_option('cuda_include')
+cuda_dirs = get_option('toolkit_include')
 if cuda_dirs.length() == 0
   roots = ['/usr/local/cuda', '/opt/cuda']
   nvcc = find_program('nvcc', required: false)
@@ -28,7 +28,7 @@ cuda_headers_dep = declare_dependency(
 
 have_preload = get_option('preload').require(
   cc.check_header('cupti.h', args: cuda_args),
-  error_message: 'cuda.h and cupti.h were not found: set -Dcuda_include',
+  error_message: 'cuda.h and cupti.h were not found: set -Dtoolkit_include',
 ).allowed()
 if not have_preload
   message('Building the analyzer alone: libtrace.so needs the CUDA and CUPTI headers')

@@ -1,0 +1,1 @@
+"""The parts of scripts/benchmark: capture (on a GPU), analysis and tables (anywhere)."""

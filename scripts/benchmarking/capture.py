@@ -1,0 +1,138 @@
+"""What each tool costs while it records.
+
+Every tool's process is started at once, since PyTorch takes seconds to start. They then take turns,
+one at a time and in a changing order, so that drift in the machine falls on all alike.
+"""
+
+import contextlib
+import os
+import random
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import nsight
+from .results import Results, Samples
+from .worker import Tool, Worker, WorkerError
+
+ROOT = Path(__file__).resolve().parents[2]
+# The runs, each a process: its workloads, with the kernels or steps in one turn.
+RUNS = {
+    "storm": {"storm": 30_000},
+    "storm8": {"storm8": 16_000},
+    "graph": {"graph": 50_000},
+    "torch": {"torch": 20, "torch-gpu": 4},
+}
+COMPARED_RUNS = (
+    "storm",
+    "torch",
+)  # Their files are kept, for their size and the time to read them.
+START_ROUNDS = 300
+
+
+@dataclass
+class Capture:
+    folder: Path
+    binaries: Path
+    tools: list[Tool]
+    results: Results
+
+    def program(self, run: str) -> list[str]:
+        if run == "torch":
+            return [sys.executable, str(ROOT / "benchmarks/transformer.py")]
+        return [str(self.binaries / "benchmarks/launches")]
+
+    @contextlib.contextmanager
+    def surviving(self, worker: Worker, alive: list[Worker]) -> Iterator[None]:
+        """One tool's failure is noted, and costs the others nothing."""
+        try:
+            yield
+        except WorkerError as error:
+            print(f"{worker.stem.name}: {error}", file=sys.stderr)
+            self.results.failures.append(f"{worker.stem.name}: {error}")
+            alive.remove(worker)
+            worker.close()
+
+    def take_turns(self, run: str, counts: dict[str, int], rounds: int) -> None:
+        tools = [tool for tool in self.tools if run == "torch" or tool.kind != "profiler"]
+        times_us: dict[tuple[str, Worker], list[float]] = {}
+        with contextlib.ExitStack() as stack:
+            alive = []
+            for tool in tools:
+                alive.append(Worker(self.program(run), tool, self.folder, run))
+                stack.callback(alive[-1].close)
+            self.warm_up(alive, counts)
+            for workload, count in counts.items():
+                for _ in range(rounds):
+                    for worker in random.sample(alive, len(alive)):
+                        with self.surviving(worker, alive):
+                            turn_us = worker.run_us(workload, count)
+                            times_us.setdefault((workload, worker), []).append(turn_us)
+            self.end(alive, run)
+        for (workload, worker), turns_us in times_us.items():
+            if worker in alive:
+                self.results.times_us[workload].setdefault(worker.tool.name, []).extend(turns_us)
+
+    def warm_up(self, alive: list[Worker], counts: dict[str, int]) -> None:
+        for workload, count in counts.items():
+            for worker in alive:
+                worker.send(workload, count // 4)
+            for worker in list(alive):
+                with self.surviving(worker, alive):
+                    worker.receive_us()
+
+    def end(self, alive: list[Worker], run: str) -> None:
+        for worker in alive:
+            worker.ask_to_end()
+        for worker in list(alive):
+            with self.surviving(worker, alive):
+                worker.wait()
+                worker.log.unlink()
+            if run not in COMPARED_RUNS:
+                nsight.remove_files(worker.stem)
+
+    def measure_times(self, run: str, workloads: list[str], starts: int, rounds: int) -> None:
+        counts = {name: count for name, count in RUNS[run].items() if name in workloads}
+        for workload in counts:
+            self.results.times_us[workload] = {}
+        for _ in range(starts if counts else 0):
+            self.take_turns(run, counts, rounds)
+
+    def long_storm(self, tool: Tool, run: str, tenths: int) -> list[float]:
+        worker = Worker(self.program("storm"), tool, self.folder, run)
+        peaks: list[float] = []
+        with contextlib.closing(worker), self.surviving(worker, [worker]):
+            for _ in range(tenths):
+                worker.run_us("storm", self.results.long_storm_launches // 10)
+                peaks.append(worker.peak_bytes())
+            worker.wait()
+            worker.log.unlink()
+            return peaks
+        return []
+
+    def measure_memory(self, launches: int) -> None:
+        """Also leaves traces of the long storm and of a tenth of it, to time the analyzer on."""
+        self.results.long_storm_launches = launches
+        self.results.peak_bytes = {}
+        for tool in self.tools:
+            if tool.kind == "floor":
+                self.results.peak_bytes[tool.name] = self.long_storm(tool, "tenth", 1)
+            elif tool.kind == "full":
+                self.long_storm(tool, "tenth", 1)
+                self.results.peak_bytes[tool.name] = self.long_storm(tool, "long", 10)
+
+    def measure_start(self) -> None:
+        """Times a program that never uses CUDA. This needs no GPU."""
+        envs = {"untraced": dict(os.environ)}
+        for tool in self.tools:
+            if tool.kind == "full":
+                envs[tool.name] = os.environ | {"LD_PRELOAD": str(tool.library)}
+        samples: Samples = {name: [] for name in envs}
+        for _ in range(START_ROUNDS):
+            for name, env in envs.items():
+                start = time.perf_counter()
+                os.waitpid(os.posix_spawn("/bin/true", ["true"], env), 0)
+                samples[name].append((time.perf_counter() - start) * 1e6)
+        self.results.start_us = samples

@@ -1,0 +1,171 @@
+/* The subscriber, its API callbacks, and the calls that concern all of CUPTI. */
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "fake_cupti.h"
+
+enum {
+    MAX_CALLBACK_ID = 2048
+};
+
+_Thread_local int fake_cupti_callback_depth;
+
+static _Atomic CUpti_CallbackFunc subscriber;
+static void *_Atomic subscriber_data;
+static _Atomic bool enabled[CUPTI_CB_DOMAIN_SIZE][MAX_CALLBACK_ID];
+static _Atomic pid_t owner;
+
+#define SUBSCRIBER_HANDLE ((CUpti_SubscriberHandle)&subscriber)
+
+void fake_cupti_violation(const char *what) {
+    fprintf(stderr, "fake CUPTI: %s\n", what);
+    abort();
+}
+
+static void raise_callback(struct fake_call *call, CUpti_ApiCallbackSite site) {
+    CUpti_CallbackFunc callback = subscriber;
+    if (!callback || !enabled[call->domain][call->id] || fake_cupti_callback_depth)
+        return;
+    CUpti_CallbackData data = {
+        .callbackSite = site,
+        .functionName = call->name,
+        .functionReturnValue = &call->result,
+        .symbolName = call->kernel_name,
+        .context = call->context,
+        .correlationData = &call->tool_data,
+        .correlationId = call->correlation,
+    };
+    fake_cupti_callback_depth++;
+    callback(subscriber_data, call->domain, call->id, &data);
+    fake_cupti_callback_depth--;
+}
+
+bool fake_cupti_admit(const char *function) {
+    static const struct fake_tool tool = {raise_callback, fake_cupti_operation,
+                                          fake_cupti_overhead};
+    pid_t first = 0;
+    if (atomic_compare_exchange_strong(&owner, &first, getpid()))
+        fake_attach(&tool);
+    else if (first != getpid())
+        fake_cupti_violation("called in a forked child");
+    const char *failing = getenv("FAKE_CUPTI_FAIL");
+    return !failing || strcmp(failing, function) != 0;
+}
+
+CUptiResult cuptiGetVersion(uint32_t *version) {
+    static const int versions_of_12[] = {19, 19, 20, 21, 22, 23, 24, 24, 26, 28};
+    int release = fake_version();
+    *version = release >= 13000   ? 130000 + (release - 13000) * 10
+               : release >= 12000 ? versions_of_12[(release - 12000) / 10 % 10]
+                                  : 18;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult result, const char **str) {
+#define RESULT(name)                                                                               \
+    case name:                                                                                     \
+        *str = #name;                                                                              \
+        return CUPTI_SUCCESS
+    switch (result) {
+        RESULT(CUPTI_SUCCESS);
+        RESULT(CUPTI_ERROR_INVALID_PARAMETER);
+        RESULT(CUPTI_ERROR_INVALID_OPERATION);
+        RESULT(CUPTI_ERROR_NOT_INITIALIZED);
+        RESULT(CUPTI_ERROR_NOT_COMPATIBLE);
+        RESULT(CUPTI_ERROR_INSUFFICIENT_PRIVILEGES);
+        RESULT(CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
+    default:
+        *str = NULL;
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    }
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t *timestamp) {
+    CUPTI_ENTRY();
+    *timestamp = fake_now_ns();
+    return CUPTI_SUCCESS;
+}
+
+static CUptiResult subscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
+                             void *data) {
+    CUpti_CallbackFunc none = NULL;
+    if (!atomic_compare_exchange_strong(&subscriber, &none, callback))
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    subscriber_data = data;
+    *handle = SUBSCRIBER_HANDLE;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
+                           void *userdata) {
+    CUPTI_ENTRY();
+    return subscribe(handle, callback, userdata);
+}
+
+#if CUPTI_API_VERSION >= 130000
+CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
+                              void *userdata, CUpti_SubscriberParams *pParams) {
+    CUPTI_ENTRY();
+    return subscribe(handle, callback, userdata);
+}
+#endif
+
+static void enable_domain(CUpti_CallbackDomain domain, bool enable) {
+    for (int id = 0; id < MAX_CALLBACK_ID; id++)
+        enabled[domain][id] = enable;
+}
+
+static void unsubscribe(void) {
+    for (int domain = 0; domain < CUPTI_CB_DOMAIN_SIZE; domain++)
+        enable_domain(domain, false);
+    subscriber = NULL;
+}
+
+static bool is_subscribed(CUpti_SubscriberHandle handle) {
+    return subscriber && handle == SUBSCRIBER_HANDLE;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
+    CUPTI_ENTRY();
+    if (!is_subscribed(handle))
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    unsubscribe();
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId cbid) {
+    CUPTI_ENTRY();
+    if (!is_subscribed(handle) || domain >= CUPTI_CB_DOMAIN_SIZE || cbid >= MAX_CALLBACK_ID)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    enabled[domain][cbid] = enable;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle handle,
+                              CUpti_CallbackDomain domain) {
+    CUPTI_ENTRY();
+    if (!is_subscribed(handle) || domain >= CUPTI_CB_DOMAIN_SIZE)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    enable_domain(domain, enable);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, const char **name) {
+    static const char *const names[CUPTI_CB_DOMAIN_RUNTIME_API + 1][MAX_CALLBACK_ID] = {
+#include "callback_names.def"
+    };
+    if (domain > CUPTI_CB_DOMAIN_RUNTIME_API || cbid >= MAX_CALLBACK_ID || !names[domain][cbid])
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    *name = names[domain][cbid];
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiFinalize(void) {
+    CUPTI_ENTRY();
+    unsubscribe();
+    fake_cupti_stop_activity();
+    return CUPTI_SUCCESS;
+}

@@ -1,0 +1,46 @@
+/*
+ * What a test program needs to know about the fake CUDA. It includes the real headers and makes
+ * real calls; only its kernels are made up. docs/testing.md lists the FAKE_* variables.
+ */
+#ifndef GPUTRACE_FAKE_H
+#define GPUTRACE_FAKE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define FAKE_US 1000ull
+#define FAKE_MS 1000000ull
+
+#define FAKE_INIT_NS (5 * FAKE_MS)
+#define FAKE_CONTEXT_NS (8 * FAKE_MS)
+#define FAKE_JIT_NS (10 * FAKE_MS)
+#define FAKE_QUEUE_DEPTH 1021
+
+/* A module's image is a string that begins with one of these. Any name is a kernel in it. */
+#define FAKE_CUBIN "cubin"
+#define FAKE_PTX "ptx"
+#define FAKE_WRONG_ARCH "wrong-arch"
+
+/* The one parameter of every kernel. */
+struct fake_work {
+    uint64_t duration_ns;
+    uint64_t fails; /* ends in a device assert */
+};
+
+/* What the runtime takes in place of a kernel's host stub. Equal images share a module. */
+struct fake_kernel {
+    const char *name;
+    const char *image;
+    void *handle; /* this and the next are the runtime's */
+    int error;
+};
+
+#define FAKE_KERNEL(symbol) struct fake_kernel symbol = {#symbol, FAKE_CUBIN}
+
+/* Macros, so that the call site is the program's own line. */
+#define FAKE_ARGS(...) ((void *[]){&(struct fake_work){__VA_ARGS__}})
+#define FAKE_LAUNCH(kernel, stream, ...)                                                           \
+    cudaLaunchKernel(&(kernel), (dim3){1, 1, 1}, (dim3){32, 1, 1}, FAKE_ARGS(__VA_ARGS__), 0,      \
+                     stream)
+
+#endif

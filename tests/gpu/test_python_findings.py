@@ -1,0 +1,40 @@
+"""Findings in PyTorch programs name the user's own line. These are timed, so they run alone."""
+
+import importlib.util
+
+import pytest
+from recording import REPLAY, analyze, planted_line, record, site_of
+
+pytestmark = pytest.mark.skipif(
+    not REPLAY and importlib.util.find_spec("torch") is None, reason="no torch"
+)
+
+
+def test_a_readback_is_named_with_its_line_and_saving():
+    slow = record("torch_readback.py", "untraced")
+    fixed = record("torch_readback.py --fixed", "untraced")
+    traced = record("torch_readback.py")
+    assert traced.results == slow.results == fixed.results
+    first = traced.warnings[0]
+    assert first["id"] == "readback", traced.text
+    assert site_of(first) == planted_line("torch_readback.py", "readback")
+    saved_ms = slow.number("work_ms") - fixed.number("work_ms")
+    assert first["saving_ns"] / 1e6 == pytest.approx(saved_ms, rel=0.25)
+
+
+def test_a_servers_rare_stall_is_its_only_warning():
+    run = record("token_server.py")
+    assert run.status == 0, run
+    stall = "lazy-load", planted_line("token_server.py", "lazy-load")
+    assert [(finding["id"], site_of(finding)) for finding in run.warnings] == [stall], run.text
+
+
+def test_graph_nodes_and_ranges_are_on_the_timeline():
+    run = record("token_server.py")
+    replays = {call["correlation"] for call in run.calls("cudaGraphLaunch")}
+    assert len(replays) == run.number("tokens")
+    nodes = [kernel for kernel in run.of_kind("kernel") if kernel["correlation"] in replays]
+    assert len(nodes) >= 5 * len(replays) and len(nodes) % len(replays) == 0
+    ranges = [event["name"] for event in run.of_kind("range")]
+    assert ranges.count("token") == run.number("tokens")
+    assert "request" in analyze("stats", run.trace)

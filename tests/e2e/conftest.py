@@ -1,0 +1,172 @@
+"""Fixtures that run the built libtrace.so and analyzer over the fake CUDA.
+
+    def test_launch(lab):
+        lab.run(lab.program("launches"), 10, GPUTRACE_MODE="light")  # programs/launches.c
+        assert lab.report()["totals"]["calls"] > 10                  # the analyzer's --json
+        assert len(lab.records().calls("cuLaunchKernel")) == 10      # what was stored
+
+GPUTRACE_BUILD names the build folder; the default is build/.
+"""
+
+import functools
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from records import ROOT, Records
+
+BUILD = Path(os.environ.get("GPUTRACE_BUILD", ROOT / "build")).resolve()
+PROGRAMS = Path(__file__).parent / "programs"
+FAKE = BUILD / "tests/fake"
+LIBTRACE = BUILD / "preload/libtrace.so"
+ANALYZER = BUILD / "analyzer/gputrace-analyze"
+SANITIZER, *CUDA_FLAGS = (BUILD / "tests/e2e/toolchain.txt").read_text().splitlines()
+TIMEOUT_S = 120
+
+ROUTES = {
+    "static": [FAKE / "libcudart.a"],
+    "shared": ["-L", FAKE, "-lcudart"],
+    "driver": ["-L", FAKE, "-lcuda"],
+    "none": [],
+}
+
+
+def output_of(*command):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+@functools.cache
+def preload_list():
+    """A sanitizer's runtime has to be loaded before the library that it instruments."""
+    runtimes = {"address": "libasan.so", "thread": "libtsan.so"}
+    runtime = runtimes.get(SANITIZER.split(",")[0])
+    first = [output_of("cc", f"-print-file-name={runtime}").strip()] if runtime else []
+    return ":".join([*first, str(LIBTRACE)])
+
+
+@pytest.fixture(scope="session")
+def compile_program(tmp_path_factory):
+    @functools.cache
+    def compile_once(name, flags, route, compiler):
+        (source,) = PROGRAMS.glob(f"{name}.c*")
+        binary = tmp_path_factory.mktemp("bin") / name
+        command = [compiler or ("c++" if source.suffix == ".cc" else "cc"), source, "-o", binary]
+        command += ["-g", "-O1", "-Wall", "-Werror", "-D_GNU_SOURCE", "-pthread", *CUDA_FLAGS]
+        command += ["-I", ROOT / "tests/fake", *ROUTES[route], *flags, "-ldl"]
+        if SANITIZER != "none":
+            command += [f"-fsanitize={SANITIZER}"]
+        subprocess.run(command, check=True)
+        return binary
+
+    return compile_once
+
+
+class Lab:
+    """An empty folder in which programs are traced. Keywords in capitals set variables."""
+
+    def __init__(self, folder, compile_program):
+        self.folder = folder
+        self.trace = folder / "trace.zst"
+        self.compile_program = compile_program
+        self.started = []
+
+    def program(self, name, *flags, route="static", compiler=None):
+        """Compiles programs/NAME.c once a session; route is how it links to CUDA."""
+        return self.compile_program(name, flags, route, compiler)
+
+    def environment(self, traced=True, **variables):
+        """Nothing is inherited but PATH and HOME. A value of None removes a variable."""
+        values = {
+            "PATH": os.environ["PATH"],
+            "HOME": os.environ.get("HOME"),
+            "LD_LIBRARY_PATH": FAKE,
+            "LD_PRELOAD": preload_list() if traced else None,
+            "GPUTRACE_CUPTI": FAKE / "libcupti.so.13",
+            "ASAN_OPTIONS": "detect_leaks=0:handle_segv=0",
+            "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
+            "TSAN_OPTIONS": "halt_on_error=1:atexit_sleep_ms=0",
+            **variables,
+        }
+        return {name: str(value) for name, value in values.items() if value is not None}
+
+    def start(self, *command, **variables):
+        """Starts a program with pipes on all three streams; it is killed when the test ends."""
+        pipe = subprocess.PIPE
+        process = subprocess.Popen(
+            [str(word) for word in command],
+            cwd=self.folder,
+            env=self.environment(**variables),
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            text=True,
+            errors="replace",
+        )
+        self.started.append(process)
+        return process
+
+    def run(self, *command, status=0, **variables):
+        """Runs a program to its end and checks its exit status, unless that is None."""
+        process = self.start(*command, **variables)
+        stdout, stderr = process.communicate(timeout=TIMEOUT_S)
+        assert status in (None, process.returncode), f"status {process.returncode}\n{stderr}"
+        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+
+    def analyze(self, *arguments, status=0, **variables):
+        checks = {"ASAN_OPTIONS": None, "LD_LIBRARY_PATH": None, **variables}
+        return self.run(ANALYZER, *arguments, status=status, traced=False, **checks)
+
+    def report(self, *arguments):
+        """The analyzer's JSON for these arguments, by default the report on trace.zst."""
+        return json.loads(self.analyze(*(arguments or [self.trace]), "--json").stdout)
+
+    def records(self, name="trace.zst"):
+        return Records(BUILD / "tests/e2e/dump-trace", self.folder / name)
+
+    def files(self):
+        return sorted(
+            str(p.relative_to(self.folder)) for p in self.folder.rglob("*") if p.is_file()
+        )
+
+    def close(self):
+        for process in self.started:
+            with process:
+                process.kill()
+
+
+@pytest.fixture
+def desk(tmp_path, compile_program):
+    """A Lab for tests that need only the analyzer."""
+    made = Lab(tmp_path, compile_program)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def lab(desk):
+    if not (FAKE / "libcuda.so.1").exists():
+        pytest.skip("libtrace.so and the fake CUDA need the CUDA headers")
+    return desk
+
+
+def wait_for(condition, timeout_s=20):
+    """Polls until the condition gives something true, and returns that."""
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return value
+
+
+def line_of(source, text):
+    """The number of the one line of a file in programs/ that holds the text."""
+    lines = (PROGRAMS / source).read_text().splitlines()
+    (number,) = [i for i, line in enumerate(lines, 1) if text in line]
+    return number
+
+
+unsanitized = pytest.mark.skipif(SANITIZER != "none", reason="a sanitizer changes what is tested")

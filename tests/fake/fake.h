@@ -15,6 +15,7 @@
 #define FAKE_CONTEXT_NS (8 * FAKE_MS)
 #define FAKE_JIT_NS (10 * FAKE_MS)
 #define FAKE_QUEUE_DEPTH 1021
+#define FAKE_TOUCHES 2
 
 /* A module's image is a string that begins with one of these. Any name is a kernel in it. */
 #define FAKE_CUBIN "cubin"
@@ -24,7 +25,9 @@
 /* The one parameter of every kernel. */
 struct fake_work {
     uint64_t duration_ns;
-    uint64_t fails; /* ends in a device assert */
+    uint64_t fails;                     /* ends in a device assert */
+    uint64_t read_bytes, written_bytes; /* of DRAM, at an even rate */
+    const void *touches[FAKE_TOUCHES];  /* managed allocations, which migrate first */
 };
 
 /* What the runtime takes in place of a kernel's host stub. Equal images share a module. */

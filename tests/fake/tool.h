@@ -35,6 +35,9 @@ struct fake_operation {
     uint64_t bytes;
     CUpti_ActivityMemoryKind source, destination;
     uint32_t source_device, destination_device;
+    uint64_t read_bytes, written_bytes;
+    uint64_t address; /* this and the rest describe a migration or a page fault */
+    uint32_t counter, cause;
 };
 
 struct fake_tool {

@@ -38,4 +38,8 @@ void fake_cupti_overhead(CUpti_ActivityOverheadKind kind, uint64_t start_ns, uin
 /* Zeroes a GPU record's times if it has not finished, or if the device has faulted. */
 void fake_cupti_settle(CUpti_Activity *record, uint64_t now_ns, bool faulted);
 
+/* pm_sampling.c and unified_memory.c */
+void fake_pm_count(const struct fake_operation *operation);
+void fake_cupti_migration(const struct fake_operation *migration);
+
 #endif

@@ -58,8 +58,9 @@ void fake_pm_count(const struct fake_operation *operation) {
     pthread_mutex_lock(&lock);
     if (object->started_ns) {
         object->work = realloc(object->work, (object->work_count + 1) * sizeof *object->work);
-        object->work[object->work_count++] = (struct sample){
-            operation->start_ns, operation->end_ns, operation->read_bytes, operation->written_bytes};
+        object->work[object->work_count++] =
+            (struct sample){operation->start_ns, operation->end_ns, operation->read_bytes,
+                            operation->written_bytes};
     }
     pthread_mutex_unlock(&lock);
 }

@@ -96,7 +96,11 @@ static void emit_memset(const struct fake_operation *set) {
 void fake_cupti_operation(const struct fake_operation *operation) {
     switch (operation->kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        fake_pm_count(operation);
         emit_kernel(operation);
+        break;
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+        fake_cupti_migration(operation);
         break;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
         emit_copy(operation);

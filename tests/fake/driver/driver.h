@@ -114,6 +114,11 @@ CUresult function_attribute(int *value, CUfunction function);
 CUresult function_launch(CUfunction function, const CUlaunchConfig *config, CUstream stream,
                          void **parameters, void **extra);
 
+/* managed.c. A kernel takes longer by the migration of what it touches. */
+CUresult managed_submit(CUstream stream, struct fake_operation *kernel,
+                        const struct fake_work *work, uint64_t not_before_ns);
+CUresult managed_prefetch(CUdeviceptr address, bool to_device, CUstream stream);
+
 /* memory.c. pointer receives a host pointer, a device address or a handle. */
 CUresult memory_allocate(void *pointer, size_t bytes, CUpti_ActivityMemoryKind kind);
 CUresult memory_register(void *address, size_t bytes);

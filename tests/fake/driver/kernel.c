@@ -130,7 +130,9 @@ CUresult function_launch(CUfunction handle, const CUlaunchConfig *config, CUstre
         .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
         .shared_bytes = config->sharedMemBytes,
         .fails = work->fails,
+        .read_bytes = work->read_bytes,
+        .written_bytes = work->written_bytes,
     };
-    CUresult result = stream_submit(stream, &kernel, work->duration_ns, function_load(function));
+    CUresult result = managed_submit(stream, &kernel, work, function_load(function));
     return result || !launches_block ? result : wait_until(kernel.end_ns);
 }

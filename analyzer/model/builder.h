@@ -42,6 +42,31 @@ struct op_row {
 void model_add_call(struct model *model, const struct call_row *row);
 void model_add_op(struct model *model, const struct op_row *row);
 
+/* For a source with its own epoch: makes the earliest event time 0, and returns what it was. */
+int64_t model_start_at_first_event(struct model *model);
+
+/* A stretch of the run. */
+struct model_window {
+    int64_t from_ns, to_ns;
+    bool whole_events; /* an event that crosses an edge is kept whole, not cut there */
+};
+
+#define MODEL_WHOLE_RUN ((struct model_window){0, INT64_MAX, false})
+
+static inline bool model_window_overlaps(const struct model_window *window, int64_t start_ns,
+                                         int64_t end_ns) {
+    return start_ns < window->to_ns && (end_ns > window->from_ns || start_ns >= window->from_ns);
+}
+
+/* Drops what lies outside the window. read_trace() does it for a reader that has not. */
+void model_crop(struct model *model, const struct model_window *window);
+
+/*
+ * The first half of model_finish(), for a reader that needs to know each operation's call: sorts
+ * the events, marks nested calls and joins operations and spans to calls. No event may follow it.
+ */
+void model_join(struct model *model);
+
 /*
  * Sorts the events and joins them: operations and spans to their calls, and calls that lack a
  * stream, a shape, a size or memory kinds to their operation's. Marks captured and nested calls.

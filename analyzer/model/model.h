@@ -15,6 +15,7 @@
 
 #define MODEL_NONE UINT32_MAX /* no index */
 #define MODEL_UNKNOWN_NS INT64_MIN
+#define MODEL_MAX_NS (INT64_C(1) << 56) /* two years: readers refuse later times */
 
 /* An index into the model's interned strings; 0 is the empty string. They are raw bytes. */
 typedef uint32_t string_id;
@@ -210,6 +211,16 @@ struct model {
 };
 
 void model_free(struct model *model);
+
+/* For people, tables and JSON: "launch", "stream_sync"; "pinned"; "kernel". */
+const char *call_kind_name(enum call_kind kind);
+const char *memory_kind_name(enum memory_kind kind);
+const char *op_kind_name(enum op_kind kind);
+
+/* Whether a call of this kind puts an operation in a stream. */
+static inline bool call_kind_issues_work(enum call_kind kind) {
+    return kind >= CALL_LAUNCH && kind <= CALL_MEMSET;
+}
 
 static inline const char *model_string(const struct model *model, string_id id) {
     return g_ptr_array_index(model->strings, id);

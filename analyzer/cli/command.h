@@ -1,0 +1,58 @@
+/* A command is one file that defines a struct command, and one row in cli/commands.h. */
+#ifndef GPUTRACE_CLI_COMMAND_H
+#define GPUTRACE_CLI_COMMAND_H
+
+#include "output/table.h"
+#include "read/read.h"
+
+enum exit_status {
+    EXIT_DONE = 0,
+    EXIT_CHECK_FAILED = 1,
+    EXIT_ERROR = 2, /* bad usage or unreadable input */
+};
+
+/* The shared options that a command takes. */
+enum command_option {
+    TAKES_JSON = 1 << 0,
+    TAKES_CSV = 1 << 1,
+    TAKES_WINDOW = 1 << 2, /* --from, --to and --max-events */
+    TAKES_BINARIES = 1 << 3,
+};
+
+/* The parsed command line. */
+struct invocation {
+    char **arguments; /* NULL-terminated, and as many as the command allows */
+    size_t argument_count;
+    enum table_format format;
+    struct read_options read;         /* with the progress bar, on a terminal */
+    const char *const *binaries_dirs; /* for symbols_new() */
+    struct page page;                 /* standard output; main() checks it for write errors */
+};
+
+struct command {
+    const char *name;
+    const char *arguments; /* for the usage line: "TRACE" */
+    const char *summary;   /* one line */
+    size_t min_arguments, max_arguments;
+    unsigned shared_options;     /* enum command_option */
+    const GOptionEntry *options; /* its own, or NULL */
+
+    /* Sets the error if, and only if, it returns EXIT_ERROR. */
+    enum exit_status (*run)(const struct invocation *invocation, GError **error);
+};
+
+/* Reads a trace with the shared options; warns on standard error if it is cut or damaged. */
+struct model *invocation_read(const struct invocation *invocation, const char *path,
+                              GError **error);
+
+/* The warning that invocation_read() gives. */
+void invocation_warn_if_incomplete(const struct model *model);
+
+/* Opens a sink in the chosen format; for JSON, the top object with its schema. And closes it. */
+struct table_sink invocation_begin_output(const struct invocation *invocation);
+void invocation_end_output(struct table_sink *sink);
+
+/* One line on standard error, after the program's name. Arguments may be raw. */
+void cli_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+#endif

@@ -1,0 +1,17 @@
+/* The commands, in the order of --help. Each X(name) is a struct command called name_command. */
+#ifndef GPUTRACE_CLI_COMMANDS_H
+#define GPUTRACE_CLI_COMMANDS_H
+
+#include "cli/command.h"
+
+/* clang-format off */
+#define COMMAND_TABLE(X) \
+    X(report) \
+    /* the first runs when none is named */
+/* clang-format on */
+
+#define X(name) extern const struct command name##_command;
+COMMAND_TABLE(X)
+#undef X
+
+#endif

@@ -1,0 +1,165 @@
+/* Picks the command, parses its options, and turns its outcome into a message and an exit status.
+ */
+#include <errno.h>
+#include <locale.h>
+
+#include "cli/commands.h"
+#include "cli/progress.h"
+#include "model/units.h"
+
+static const struct command *const commands[] = {
+#define X(name) &name##_command,
+    COMMAND_TABLE(X)
+#undef X
+};
+
+static struct {
+    gboolean json, csv, version;
+    char *from, *to;
+    char **binaries_dirs, **arguments;
+    gint64 max_events;
+} given = {.max_events = READ_DEFAULT_MAX_EVENTS};
+
+static const struct {
+    unsigned needs; /* enum command_option; 0 for every command */
+    GOptionEntry entry;
+} shared_options[] = {
+    {TAKES_JSON, {"json", 0, 0, G_OPTION_ARG_NONE, &given.json, "Print one JSON object"}},
+    {TAKES_CSV, {"csv", 0, 0, G_OPTION_ARG_NONE, &given.csv, "Print CSV"}},
+    {TAKES_WINDOW,
+     {"from", 0, 0, G_OPTION_ARG_STRING, &given.from,
+      "Start this long into the run: 1.5s, 200ms, 40us", "TIME"}},
+    {TAKES_WINDOW,
+     {"to", 0, 0, G_OPTION_ARG_STRING, &given.to, "Stop this long into the run", "TIME"}},
+    {TAKES_WINDOW,
+     {"max-events", 0, 0, G_OPTION_ARG_INT64, &given.max_events,
+      "Hold at most N events in memory (default 60 million)", "N"}},
+    {TAKES_BINARIES,
+     {"binaries", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.binaries_dirs,
+      "Look in DIR for executables and debug files, by build id", "DIR"}},
+    {0, {"version", 0, 0, G_OPTION_ARG_NONE, &given.version, "Print the version"}},
+    {0, {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.arguments}},
+};
+
+static bool is_shared_option_with_value(const char *word) {
+    for (size_t i = 0; i < G_N_ELEMENTS(shared_options); i++)
+        if (g_str_has_prefix(word, "--") && shared_options[i].entry.arg_description &&
+            g_str_equal(word + 2, shared_options[i].entry.long_name))
+            return true;
+    return false;
+}
+
+/* Removes the command's name, which shared options may precede, from words. NULL if none is. */
+static const struct command *take_command(char **words) {
+    char **word = words + 1;
+    for (; *word && **word == '-' && !g_str_equal(*word, "--"); word++)
+        word += is_shared_option_with_value(*word) && word[1];
+    for (size_t i = 0; *word && i < G_N_ELEMENTS(commands); i++) {
+        if (g_str_equal(*word, commands[i]->name)) {
+            g_free(*word);
+            memmove(word, word + 1, g_strv_length(word + 1) * sizeof *word + sizeof *word);
+            return commands[i];
+        }
+    }
+    return NULL;
+}
+
+static char *overview(void) {
+    GString *text = g_string_new("Reads a trace recorded with: LD_PRELOAD=libtrace.so ./app\n\n"
+                                 "Commands (each has its own --help):");
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        g_string_append_printf(text, "\n  %-10s%s%s", commands[i]->name, commands[i]->summary,
+                               i ? "" : " (the default)");
+    return g_string_free(text, FALSE);
+}
+
+static bool parse_words(const struct command *command, bool named, char ***words, GError **error) {
+    g_autofree char *program =
+        g_strconcat("gputrace-analyze ", named ? command->name : "[COMMAND]", NULL);
+    g_set_prgname(program);
+    g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);
+    g_autofree char *summary = named ? g_strdup(command->summary) : overview();
+    g_option_context_set_summary(context, summary);
+    g_option_context_set_description(
+        context, "Exit status: 0 done, 1 a check failed, 2 bad usage or unreadable input.");
+    if (command->options)
+        g_option_context_add_main_entries(context, command->options, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(shared_options); i++)
+        if (!(shared_options[i].needs & ~command->shared_options))
+            g_option_context_add_main_entries(context,
+                                              (GOptionEntry[]){shared_options[i].entry, {0}}, NULL);
+    g_autoptr(GError) cause = NULL;
+    return g_option_context_parse_strv(context, words, &cause) ||
+           error_set(error, ERROR_USAGE, "%s", cause->message);
+}
+
+static bool parse_time(const char *option, const char *text, int64_t *time_ns, GError **error) {
+    return !text || units_parse_duration(text, time_ns) ||
+           error_set(error, ERROR_USAGE, "%s takes a time such as 1.5s, 200ms or 40us, not \"%s\"",
+                     option, text);
+}
+
+static bool parse_read_options(struct read_options *read, GError **error) {
+    *read = (struct read_options){MODEL_WHOLE_RUN, given.max_events, progress_show, "Reading"};
+    if (!parse_time("--from", given.from, &read->window.from_ns, error) ||
+        !parse_time("--to", given.to, &read->window.to_ns, error))
+        return false;
+    if (read->window.from_ns >= read->window.to_ns)
+        return error_set(error, ERROR_USAGE, "--to must be later than --from");
+    if (given.max_events < 1 || given.max_events > INT32_MAX)
+        return error_set(error, ERROR_USAGE, "--max-events must be from 1 to %d", INT32_MAX);
+    return true;
+}
+
+static bool fill_invocation(const struct command *command, struct invocation *invocation,
+                            GError **error) {
+    static char *no_arguments[] = {NULL};
+    invocation->arguments = given.arguments ? given.arguments : no_arguments;
+    invocation->argument_count = g_strv_length(invocation->arguments);
+    invocation->format = given.json ? FORMAT_JSON : given.csv ? FORMAT_CSV : FORMAT_TEXT;
+    invocation->binaries_dirs = (const char *const *)given.binaries_dirs;
+    invocation->page = page_for(stdout);
+    if (invocation->argument_count < command->min_arguments ||
+        invocation->argument_count > command->max_arguments)
+        return error_set(error, ERROR_USAGE, "expected %s, but got %zu argument%s",
+                         command->arguments, invocation->argument_count,
+                         units_plural(invocation->argument_count));
+    if (given.json && given.csv)
+        return error_set(error, ERROR_USAGE, "choose one of --json and --csv");
+    for (char **dir = given.binaries_dirs; dir && *dir; dir++)
+        if (!g_file_test(*dir, G_FILE_TEST_IS_DIR))
+            return error_set(error, ERROR_USAGE, "--binaries: %s is not a directory", *dir);
+    return parse_read_options(&invocation->read, error);
+}
+
+static enum exit_status run(char **argv, const struct command **named, GError **error) {
+    g_auto(GStrv) words = g_strdupv(argv);
+    *named = take_command(words);
+    const struct command *command = *named ? *named : commands[0];
+    if (!parse_words(command, *named != NULL, &words, error))
+        return EXIT_ERROR;
+    if (given.version) {
+        puts("gputrace-analyze " GPUTRACE_VERSION);
+        return EXIT_DONE;
+    }
+    struct invocation invocation;
+    return fill_invocation(command, &invocation, error) ? command->run(&invocation, error)
+                                                        : EXIT_ERROR;
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv) {
+    /* Output is UTF-8 whatever the user's locale, and tables need its character widths. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    g_autoptr(GError) error = NULL;
+    const struct command *named = NULL;
+    enum exit_status status = run(argv, &named, &error);
+    if (!error && (fflush(stdout) != 0 || ferror(stdout)))
+        error_set(&error, ERROR_UNWRITABLE, "cannot write the output: %s", g_strerror(errno));
+    if (!error)
+        return (int)status;
+    cli_warn("%s", error->message);
+    if (g_error_matches(error, ANALYZER_ERROR, ERROR_USAGE))
+        fprintf(stderr, "Try: gputrace-analyze %s%s--help\n", named ? named->name : "",
+                named ? " " : "");
+    return EXIT_ERROR;
+}

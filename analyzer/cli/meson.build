@@ -1,0 +1,6 @@
+sources = files(
+  'invocation.c',
+  'main.c',
+  'progress.c',
+  'report.c',
+)

@@ -1,0 +1,77 @@
+/* Marks the calls that went into a graph under capture and so ran nothing. */
+#include "model/internal.h"
+
+/* A capture is known by its beginning call plus one, so that 0 is none. */
+struct captures {
+    uint32_t *of_stream;
+    GHashTable *open;
+    struct interner events; /* of handles */
+    GArray *of_event;       /* uint32_t, by index in events: the capture of its last record */
+};
+
+static uint32_t if_open(const struct captures *captures, uint32_t capture) {
+    return capture && g_hash_table_contains(captures->open, GUINT_TO_POINTER(capture)) ? capture
+                                                                                       : 0;
+}
+
+static uint32_t *event_capture(struct captures *captures, uint64_t handle) {
+    uint32_t event = interner_add(&captures->events, &handle);
+    g_array_set_size(captures->of_event, captures->events.rows->len);
+    return &g_array_index(captures->of_event, uint32_t, event);
+}
+
+/* Follows one call in a stream, and returns whether it was captured. */
+static bool follow_call(struct captures *captures, const struct model *model, uint32_t call) {
+    uint32_t *capture = &captures->of_stream[model->calls.stream[call]];
+    *capture = if_open(captures, *capture);
+    uint64_t event = model_call_args(model, call)->object;
+    enum call_kind kind = model->calls.kind[call];
+    switch (kind) {
+    case CALL_CAPTURE_BEGIN:
+        if (!model->calls.result[call]) {
+            *capture = call + 1;
+            g_hash_table_add(captures->open, GUINT_TO_POINTER(*capture));
+        }
+        return false;
+    case CALL_CAPTURE_END:
+        g_hash_table_remove(captures->open, GUINT_TO_POINTER(*capture));
+        return false;
+    case CALL_EVENT_RECORD:
+        if (event)
+            *event_capture(captures, event) = *capture;
+        return *capture;
+    case CALL_STREAM_WAIT:
+        if (!*capture && !model->calls.result[call])
+            *capture = if_open(captures, *event_capture(captures, event));
+        return *capture;
+    case CALL_ALLOC:
+    case CALL_FREE:
+        return *capture && model->calls.flags[call] & CALL_FLAG_ASYNC;
+    case CALL_STREAM_VALUE:
+    case CALL_PREFETCH:
+        return *capture;
+    default:
+        return *capture && call_kind_issues_work(kind) && model->calls.first_op[call] == MODEL_NONE;
+    }
+}
+
+void capture_mark_calls(struct model *model) {
+    struct model_calls *calls = &model->calls;
+    const uint8_t *first =
+        calls->count ? memchr(calls->kind, CALL_CAPTURE_BEGIN, calls->count) : NULL;
+    if (!first)
+        return;
+    struct captures captures = {.of_stream = g_new0(uint32_t, model->streams->len),
+                                .open = g_hash_table_new(NULL, NULL),
+                                .of_event = g_array_new(FALSE, TRUE, sizeof(uint32_t))};
+    interner_init_keys(&captures.events, sizeof(uint64_t));
+    for (uint32_t call = first - calls->kind; call < calls->count; call++) {
+        bool matters = calls->kind[call] == CALL_CAPTURE_BEGIN || g_hash_table_size(captures.open);
+        if (matters && calls->stream[call] != MODEL_NONE && follow_call(&captures, model, call))
+            calls->flags[call] |= CALL_FLAG_CAPTURED;
+    }
+    g_free(captures.of_stream);
+    g_hash_table_unref(captures.open);
+    g_array_unref(captures.of_event);
+    interner_release(&captures.events);
+}

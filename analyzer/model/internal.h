@@ -1,0 +1,50 @@
+/* What the files of model/ share while a model is being built. */
+#ifndef GPUTRACE_MODEL_INTERNAL_H
+#define GPUTRACE_MODEL_INTERNAL_H
+
+#include "model/builder.h"
+#include "model/interner.h"
+
+/* clang-format off */
+
+/* The columns that readers fill. Until the join, ops.call holds the correlation. */
+#define CALL_COLUMNS(X) \
+    X(start_ns) X(end_ns) X(name) X(thread) X(stream) X(stack) X(args) X(correlation) X(result) \
+    X(flags) X(kind)
+#define OP_COLUMNS(X) X(start_ns) X(end_ns) X(stream) X(call) X(detail) X(channel) X(kind)
+
+/* Their rows begin with start_ns and end_ns. */
+#define TIMED_TABLES(X) \
+    X(spans, model_span) X(ranges, model_range) X(samples, model_sample) \
+    X(migrations, model_migration) X(gaps, model_gap)
+
+#define SMALL_TABLES(X) \
+    X(args, call_args) X(details, op_detail) X(devices, record_device) X(streams, model_stream) \
+    X(threads, model_thread) X(modules, model_module) X(frames, model_frame) \
+    X(symbols, model_symbol) X(stacks, model_stack) X(allocations, model_allocation) \
+    TIMED_TABLES(X)
+
+/* clang-format on */
+
+/* The start_ns and end_ns of a row of one of the TIMED_TABLES. */
+static inline int64_t *timed_row(GArray *table, size_t row) {
+    return (int64_t *)(table->data + row * g_array_get_element_size(table));
+}
+
+struct model_builder {
+    uint32_t call_capacity, op_capacity;
+    struct interner args, details, stacks;
+    struct interner device_keys, thread_keys, stream_keys; /* row n is the key of entry n */
+    GHashTable *string_ids;                                /* borrows the model's strings */
+    GHashTable *notes;                                     /* borrows the health notes */
+    bool cropped, joined;
+};
+
+void model_builder_free(struct model_builder *builder);
+
+/* Sets first_op, next_op, and the call of each operation and span, all already sorted. */
+void join_to_calls(struct model *model);
+
+void capture_mark_calls(struct model *model);
+
+#endif

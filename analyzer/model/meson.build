@@ -1,0 +1,12 @@
+sources = files(
+  'builder.c',
+  'capture.c',
+  'error.c',
+  'finish.c',
+  'interner.c',
+  'join.c',
+  'model.c',
+  'order.c',
+  'units.c',
+  'window.c',
+)

@@ -1,0 +1,81 @@
+#include "model/model.h"
+
+#include "model/internal.h"
+
+void model_free(struct model *model) {
+    if (!model)
+        return;
+    model_builder_free(model->builder);
+#define X(column) g_free(model->calls.column);
+    CALL_COLUMNS(X)
+#undef X
+#define X(column) g_free(model->ops.column);
+    OP_COLUMNS(X)
+#undef X
+#define X(table, type) g_array_unref(model->table);
+    SMALL_TABLES(X)
+#undef X
+    g_free(model->calls.first_op);
+    g_free(model->ops.next_op);
+    g_hash_table_unref(model->variables);
+    g_ptr_array_unref(model->strings);
+    g_ptr_array_unref(model->health.notes);
+    g_free(model->path);
+    g_free(model);
+}
+
+const char *call_kind_name(enum call_kind kind) {
+    static const char *const names[] = {
+        "other",
+        "init",
+        "context_create",
+        "context_destroy",
+        "module_load",
+        "module_unload",
+        "function_lookup",
+        "launch",
+        "graph_launch",
+        "host_function",
+        "copy",
+        "memset",
+        "alloc",
+        "free",
+        "map",
+        "stream_create",
+        "stream_destroy",
+        "stream_sync",
+        "stream_query",
+        "stream_wait",
+        "event_create",
+        "event_destroy",
+        "event_record",
+        "event_sync",
+        "event_query",
+        "event_elapsed",
+        "device_sync",
+        "capture_begin",
+        "capture_end",
+        "graph_build",
+        "set_limit",
+        "prefetch",
+        "advise",
+        "profiler",
+        "mpi",
+        "stream_value",
+    };
+    G_STATIC_ASSERT(G_N_ELEMENTS(names) == CALL_KIND_COUNT);
+    return names[kind];
+}
+
+const char *memory_kind_name(enum memory_kind kind) {
+    static const char *const names[] = {"unknown",  "pageable", "pinned", "device",
+                                        "array",    "managed",  "pool",   "registered",
+                                        "physical", "imported"};
+    G_STATIC_ASSERT(G_N_ELEMENTS(names) == MEMORY_KIND_COUNT);
+    return names[kind];
+}
+
+const char *op_kind_name(enum op_kind kind) {
+    static const char *const names[] = {"kernel", "copy", "memset", "host_function"};
+    return names[kind];
+}

@@ -1,0 +1,22 @@
+/* Sorting for columns. Traces come nearly in order, and then this takes linear time. */
+#ifndef GPUTRACE_MODEL_ORDER_H
+#define GPUTRACE_MODEL_ORDER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/*
+ * A new array of the indices 0 to count - 1, stably sorted by key. Among equal keys the larger tie
+ * comes first; ties may be NULL.
+ */
+uint32_t *order_by(const int64_t *keys, const int64_t *ties, uint32_t count);
+
+/* Whether order_by() would move nothing. */
+bool order_holds(const int64_t *keys, const int64_t *ties, uint32_t count);
+
+/* Makes element i of the column the one that was at order[i]. scratch is as large as the column. */
+void order_apply(const uint32_t *order, uint32_t count, void *column, size_t element_bytes,
+                 void *scratch);
+
+#endif

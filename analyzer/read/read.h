@@ -1,0 +1,54 @@
+/* Opens a trace of any known format, told by its content, as a finished model. */
+#ifndef GPUTRACE_READ_READ_H
+#define GPUTRACE_READ_READ_H
+
+#include "model/builder.h"
+#include "model/error.h"
+
+/* Calls and operations in one model. It needs about 100 bytes for each, analysis included. */
+#define READ_DEFAULT_MAX_EVENTS UINT64_C(60000000)
+
+struct read_options {
+    struct model_window window;
+    uint64_t max_events; /* more is refused with ERROR_TOO_LARGE and the window to ask for */
+    void (*progress)(double share, void *data); /* from 0 to 1; may be NULL */
+    void *progress_data;
+};
+
+#define READ_EVERYTHING ((struct read_options){MODEL_WHOLE_RUN, READ_DEFAULT_MAX_EVENTS})
+
+/* NULL with an error that names the path. What is wrong with a readable trace is in its health. */
+struct model *read_trace(const char *path, const struct read_options *options, GError **error);
+
+/* Takes over a finished model of some of the trace's events. The last one's health is the whole's.
+ */
+typedef void (*read_part_handler)(struct model *part, void *data);
+
+/* Reads a trace of any size in bounded memory, where its format allows that. */
+bool read_trace_in_parts(const char *path, const struct read_options *options,
+                         read_part_handler handle, void *data, GError **error);
+
+/* One row of the table in read.c. */
+struct reader {
+    /* head is the file's first READ_HEAD_BYTES, or all of a shorter one; it is not empty. */
+    bool (*recognises)(const unsigned char *head, size_t size_bytes);
+
+    /*
+     * Fills a new model from model->path, with its features and health. read_trace() then crops
+     * and finishes it, and puts the path before an error's message.
+     */
+    bool (*read)(struct model *model, const struct read_options *options, GError **error);
+
+    /* May be NULL. */
+    bool (*read_in_parts)(const char *path, const struct read_options *options,
+                          read_part_handler handle, void *data, GError **error);
+};
+
+#define READ_HEAD_BYTES 4096
+
+static inline void read_progress(const struct read_options *options, double share) {
+    if (options->progress)
+        options->progress(share, options->progress_data);
+}
+
+#endif

@@ -1,0 +1,17 @@
+unit_support_sources = files(
+  'story.c',
+)
+unit_support = static_library('unit-support', unit_support_sources, dependencies: analyzer_dep)
+unit_dep = declare_dependency(link_with: unit_support, dependencies: analyzer_dep)
+
+# Each NAME is test_NAME.c. G_TEST_SRCDIR is the repository's root.
+foreach name : [
+  'model',
+]
+  test(
+    name,
+    executable('test_' + name, 'test_' + name + '.c', dependencies: unit_dep),
+    env: {'G_TEST_SRCDIR': meson.project_source_root()},
+    suite: 'unit',
+  )
+endforeach

@@ -1,0 +1,162 @@
+#include "story.h"
+
+enum {
+    LEGACY_STREAM_ID = 7,
+    FIRST_CORRELATION = 1000
+};
+
+static string_id intern(struct model *model, const char *text) {
+    return model_intern(model, text, strlen(text));
+}
+
+struct model *story_new(void) {
+    struct model *model = model_new("story.zst");
+    model->features = MODEL_HAS_GPU_TIMING | MODEL_HAS_STACKS | MODEL_HAS_RESULTS |
+                      MODEL_HAS_EVENTS | MODEL_HAS_ALLOCATIONS | MODEL_HAS_LOAD_SPANS |
+                      MODEL_HAS_PROCESS_START;
+    model->health.complete = model->health.ended = true;
+    model->process.name = intern(model, "app");
+    uint32_t device = model_device_index(model, 0);
+    *MODEL_AT(model, devices, record_device, device) = (struct record_device){
+        .name = intern(model, "Test GPU"),
+        .memory_bytes = UINT64_C(80) << 30,
+        .major = 9,
+        .sm_count = 132,
+        .threads_per_sm = 2048,
+        .blocks_per_sm = 32,
+        .registers_per_sm = 65536,
+        .shared_bytes_per_sm = 228 << 10,
+        .threads_per_block = 1024,
+        .shared_bytes_per_block = 48 << 10,
+        .copy_engines = 3,
+    };
+    return model;
+}
+
+static uint32_t stream_index(struct model *model, uint32_t ordinal, uint32_t id) {
+    uint32_t device = model_device_index(model, ordinal);
+    uint32_t index = model_stream_index(model, device, id ? id : LEGACY_STREAM_ID);
+    struct model_stream *stream = MODEL_AT(model, streams, model_stream, index);
+    stream->flags |= id ? 0 : STREAM_FLAG_LEGACY;
+    stream->flags_known = true;
+    return index;
+}
+
+uint32_t story_stream(struct model *model, uint32_t id, uint32_t flags) {
+    uint32_t index = stream_index(model, 0, id);
+    MODEL_AT(model, streams, model_stream, index)->flags |= flags;
+    return index;
+}
+
+/* One packed frame a line, whose id is the line. */
+static uint32_t stack_at(struct model *model, uint32_t line) {
+    if (!line)
+        return MODEL_NONE;
+    uint32_t index = 0;
+    while (index < model->frames->len && MODEL_AT(model, frames, model_frame, index)->id != line)
+        index++;
+    if (index == model->frames->len) {
+        struct model_frame frame = {.id = line,
+                                    .caller = MODEL_NONE,
+                                    .module = MODEL_NONE,
+                                    .first_symbol = model->symbols->len,
+                                    .symbol_count = 1};
+        struct model_symbol symbol = {intern(model, "main"), intern(model, STORY_FILE), 0, line};
+        g_array_append_val(model->frames, frame);
+        g_array_append_val(model->symbols, symbol);
+    }
+    return model_stack_index(model, index, MODEL_NONE);
+}
+
+static const char *usual_name(enum call_kind kind, bool is_async) {
+    static const char *const names[CALL_KIND_COUNT][2] = {
+        [CALL_INIT] = {"cuInit"},
+        [CALL_LAUNCH] = {"cudaLaunchKernel"},
+        [CALL_GRAPH_LAUNCH] = {"cudaGraphLaunch"},
+        [CALL_COPY] = {"cudaMemcpy", "cudaMemcpyAsync"},
+        [CALL_MEMSET] = {"cudaMemset", "cudaMemsetAsync"},
+        [CALL_ALLOC] = {"cudaMalloc", "cudaMallocAsync"},
+        [CALL_FREE] = {"cudaFree", "cudaFreeAsync"},
+        [CALL_STREAM_SYNC] = {"cudaStreamSynchronize"},
+        [CALL_STREAM_WAIT] = {"cudaStreamWaitEvent"},
+        [CALL_EVENT_RECORD] = {"cudaEventRecord"},
+        [CALL_EVENT_SYNC] = {"cudaEventSynchronize"},
+        [CALL_DEVICE_SYNC] = {"cudaDeviceSynchronize"},
+    };
+    const char *name = names[kind][is_async && names[kind][1]];
+    return name ? name : call_kind_name(kind);
+}
+
+static struct story_event with_defaults(struct story_event event) {
+    event.until = event.until ? event.until : event.at + 1;
+    event.kernel = event.kernel ? event.kernel : "kernel";
+    event.blocks = event.blocks ? event.blocks : 1;
+    event.threads = event.threads ? event.threads : 32;
+    return event;
+}
+
+void story_add_op(struct model *model, enum op_kind kind, struct story_event event) {
+    event = with_defaults(event);
+    struct op_row row = {.start_ns = US(event.gpu_at),
+                         .end_ns = US(event.gpu_until),
+                         .stream = stream_index(model, event.device, event.stream),
+                         .correlation = event.correlation,
+                         .channel = event.channel,
+                         .kind = kind};
+    if (kind == OP_KERNEL)
+        row.detail = (struct op_detail){.name = intern(model, event.kernel),
+                                        .grid = {event.blocks, 1, 1},
+                                        .block = {event.threads, 1, 1},
+                                        .registers = 16};
+    else
+        row.detail = (struct op_detail){
+            .bytes = event.bytes, .source = event.source, .destination = event.destination};
+    row.detail.graph = event.graph;
+    model_add_op(model, &row);
+}
+
+uint32_t story_add_call(struct model *model, enum call_kind kind, struct story_event event) {
+    event = with_defaults(event);
+    if (!event.correlation)
+        event.correlation = FIRST_CORRELATION + model->calls.count;
+    const char *name = event.name ? event.name : usual_name(kind, event.flags & CALL_FLAG_ASYNC);
+    struct call_row row = {.start_ns = US(event.at),
+                           .end_ns = US(event.until),
+                           .name = intern(model, name),
+                           .thread = model_thread_index(model, event.thread),
+                           .stream = stream_index(model, event.device, event.stream),
+                           .stack = stack_at(model, event.line),
+                           .correlation = event.correlation,
+                           .result = event.result,
+                           .flags = event.flags |
+                                    (g_str_has_prefix(name, "cuda") ? CALL_FLAG_RUNTIME : 0),
+                           .kind = kind,
+                           .args = {event.object, event.other, event.bytes, .source = event.source,
+                                    .destination = event.destination}};
+    if (kind == CALL_LAUNCH)
+        row.args = (struct call_args){event.object,         event.other,
+                                      event.bytes,          intern(model, event.kernel),
+                                      {event.blocks, 1, 1}, {event.threads, 1, 1}};
+    model_add_call(model, &row);
+    static const uint8_t op_kinds[CALL_KIND_COUNT] = {
+        [CALL_COPY] = OP_COPY, [CALL_MEMSET] = OP_MEMSET, [CALL_HOST_FUNCTION] = OP_HOST_FUNCTION};
+    if (event.gpu_until)
+        story_add_op(model, op_kinds[kind], event);
+    return event.correlation;
+}
+
+void story_add_span(struct model *model, enum span_kind kind, struct story_event event) {
+    event = with_defaults(event);
+    struct model_span span = {
+        US(event.at), US(event.until),   model_thread_index(model, event.thread),
+        MODEL_NONE,   event.correlation, kind};
+    g_array_append_val(model->spans, span);
+}
+
+void story_add_range(struct model *model, struct story_event event) {
+    event = with_defaults(event);
+    struct model_range range = {US(event.at), US(event.until),
+                                model_thread_index(model, event.thread), intern(model, event.name),
+                                event.flags};
+    g_array_append_val(model->ranges, range);
+}

@@ -1,0 +1,58 @@
+/*
+ * Builds a model from a few lines that read as what happened. Times are in microseconds, and every
+ * field may be left out:
+ *
+ *     struct model *model = story_new();
+ *     story_launch(model, .at = 10, .until = 15, .stream = 13, .gpu_at = 20, .gpu_until = 120);
+ *     story_call(model, CALL_DEVICE_SYNC, .at = 16, .until = 122, .line = 88);
+ *     model_finish(model);
+ */
+#ifndef GPUTRACE_TESTS_STORY_H
+#define GPUTRACE_TESTS_STORY_H
+
+#include "model/builder.h"
+
+#define US(microseconds) ((int64_t)((microseconds)*1000.0 + 0.5))
+#define STORY_FILE "app.cu"
+
+struct story_event {
+    double at, until;         /* on the host; until defaults to at + 1 */
+    double gpu_at, gpu_until; /* with no gpu_until, nothing ran */
+    const char *name;         /* the call's; by default the usual one for its kind */
+    const char *kernel;       /* "kernel" by default */
+    uint32_t stream;         /* an id; 0 is the legacy stream, and others are blocking by default */
+    uint32_t device, thread; /* an ordinal and an id */
+    uint32_t line;           /* of STORY_FILE; 0 gives no stack */
+    uint32_t correlation;    /* a new one by default */
+    uint32_t blocks, threads; /* 1 and 32 by default */
+    uint32_t graph;
+    uint64_t object, other, bytes;
+    uint16_t result, flags, channel;
+    uint8_t source, destination;
+};
+
+/* An unfinished, complete model with every feature, whose device 0 has 132 SMs. */
+struct model *story_new(void);
+
+/* Sets a stream's enum stream_flag on device 0, and returns its index. */
+uint32_t story_stream(struct model *model, uint32_t id, uint32_t flags);
+
+/* Adds a call, and its operation if it has gpu_until. Returns the correlation. */
+uint32_t story_add_call(struct model *model, enum call_kind kind, struct story_event event);
+
+/* Adds an operation alone, as a graph's node is; .correlation ties it to a call. */
+void story_add_op(struct model *model, enum op_kind kind, struct story_event event);
+
+void story_add_span(struct model *model, enum span_kind kind, struct story_event event);
+void story_add_range(struct model *model, struct story_event event);
+
+#define STORY_EVENT(...) ((struct story_event){__VA_ARGS__})
+#define story_call(model, kind, ...) story_add_call(model, kind, STORY_EVENT(__VA_ARGS__))
+#define story_launch(model, ...) story_call(model, CALL_LAUNCH, __VA_ARGS__)
+#define story_copy(model, ...) story_call(model, CALL_COPY, __VA_ARGS__)
+#define story_memset(model, ...) story_call(model, CALL_MEMSET, __VA_ARGS__)
+#define story_op(model, kind, ...) story_add_op(model, kind, STORY_EVENT(__VA_ARGS__))
+#define story_span(model, kind, ...) story_add_span(model, kind, STORY_EVENT(__VA_ARGS__))
+#define story_range(model, ...) story_add_range(model, STORY_EVENT(__VA_ARGS__))
+
+#endif

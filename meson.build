@@ -18,4 +18,11 @@ add_project_arguments(
 
 subdir('preload')
 subdir('analyzer')
-subdir('tests')
+if get_option('tests')
+  subdir('tests')
+endif
+
+install_man('docs/gputrace.1', 'docs/gputrace-analyze.1')
+if have_preload
+  meson.add_install_script('scripts/after-install', get_option('prefix') / get_option('libdir'))
+endif

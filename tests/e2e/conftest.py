@@ -13,6 +13,7 @@ import json
 import os
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -78,6 +79,15 @@ class Lab:
         """Compiles programs/NAME.c once a session; route is how it links to CUDA."""
         return self.compile_program(name, flags, route, compiler)
 
+    def play(self, steps, **variables):
+        """Runs programs/puppet.c, whose steps are words: "launch=3 sync"."""
+        return self.run(self.program("puppet"), *steps.split(), **variables)
+
+    def play_until_pause(self, steps, **variables):
+        process = self.start(self.program("puppet"), *steps.split(), **variables)
+        expect_pause(process)
+        return process
+
     def environment(self, traced=True, **variables):
         """Nothing is inherited but PATH and HOME. A value of None removes a variable."""
         values = {
@@ -127,6 +137,20 @@ class Lab:
     def records(self, name="trace.zst"):
         return Records(BUILD / "tests/e2e/dump-trace", self.folder / name)
 
+    def counts(self):
+        """How many records of each kind trace.zst has, for traces too large to list."""
+        listing = output_of(BUILD / "tests/e2e/dump-trace", "--count", self.trace)
+        return Counter({kind: int(count) for kind, count in map(str.split, listing.splitlines())})
+
+    def wait_for_launches(self, count):
+        """Until a running program's trace holds that many kernels, and their calls."""
+
+        def written():
+            trace = self.records()
+            return len(trace.of("kernel")) == len(trace.launches()) == count
+
+        wait_for(written)
+
     def files(self):
         return sorted(
             str(p.relative_to(self.folder)) for p in self.folder.rglob("*") if p.is_file()
@@ -160,6 +184,23 @@ def wait_for(condition, timeout_s=20):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.05)
     return value
+
+
+def expect_pause(process):
+    assert process.stdout.readline() == "paused\n", process.stderr.read()
+
+
+def resume(process):
+    """Lets a paused puppet go on to its next pause."""
+    print(file=process.stdin, flush=True)
+    expect_pause(process)
+
+
+def finish(process):
+    """Lets a paused puppet run to its end, and returns its stderr."""
+    _, stderr = process.communicate("\n", timeout=TIMEOUT_S)
+    assert process.returncode == 0, stderr
+    return stderr
 
 
 def line_of(source, text):

@@ -61,6 +61,12 @@ class Records:
         (only,) = self.calls(name, **wanted)
         return only
 
+    def launches(self, **wanted):
+        return self.calls(kind=C.CALL_LAUNCH, **wanted)
+
+    def notes(self):
+        return " ".join({note.text for note in self.rows["note"]})
+
     def stream(self, call):
         return self.by_id("stream")[call.stream]
 

@@ -8,8 +8,10 @@ static FAKE_KERNEL(tick);
 static long count;
 
 static void *launch_all(void *unused) {
-    cudaStream_t stream;
+    cudaStream_t stream = NULL;
+#ifndef STREAM_0
     OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+#endif
     for (long i = 0; i < count; i++)
         OK(FAKE_LAUNCH(tick, stream, 200));
     OK(cudaStreamSynchronize(stream));

@@ -1,0 +1,46 @@
+/* Each way to name an NVTX range or a thread. */
+#include <cuda_runtime_api.h>
+#include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
+
+#include "check.h"
+
+#define MESSAGE(type, ...)                                                                         \
+    (&(nvtxEventAttributes_t){.version = NVTX_VERSION,                                             \
+                              .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,                               \
+                              .messageType = NVTX_MESSAGE_TYPE_##type,                             \
+                              .message = {__VA_ARGS__}})
+
+static void *end_elsewhere(void *range) {
+    nvtxNameOsThreadA(gettid(), "loader");
+    nvtxMarkA("in the loader");
+    nvtxRangeEnd(*(nvtxRangeId_t *)range);
+    return NULL;
+}
+
+int main(void) {
+    OK(cudaDeviceSynchronize());
+    nvtxRangePop(); /* with nothing open */
+
+    char reused[] = "reused";
+    EXPECT(0, nvtxRangePushA(reused));
+    memset(reused, '-', strlen(reused));
+    EXPECT(1, nvtxRangePushW(L"wide \u00e9"));
+    EXPECT(2, nvtxRangePushEx(MESSAGE(ASCII, .ascii = "attributes")));
+    for (int depth = 2; depth >= 0; depth--)
+        EXPECT(depth, nvtxRangePop());
+
+    /* A domain has a stack of its own, so these two overlap without nesting. */
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("library");
+    nvtxStringHandle_t text = nvtxDomainRegisterStringA(domain, "registered");
+    nvtxDomainRangePushEx(domain, MESSAGE(REGISTERED, .registered = text));
+    nvtxRangePushA("overlapping");
+    nvtxDomainRangePop(domain);
+    nvtxRangePop();
+
+    pthread_t thread;
+    nvtxRangeId_t range = nvtxRangeStartA("across threads");
+    OK(pthread_create(&thread, NULL, end_elsewhere, &range));
+    OK(pthread_join(thread, NULL));
+    return 0;
+}

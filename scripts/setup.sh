@@ -6,6 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 # What comes from conda-forge is kept here.
 export GPUTRACE_DEPS=${GPUTRACE_DEPS:-$PWD/build-deps}
 
+# shellcheck disable=SC2034  # for the scripts that source this one
 build_packages=(
     build-essential meson ninja-build pkg-config libzstd-dev libunwind-dev libglib2.0-dev libdw-dev
     libelf-dev libsmartcols-dev libsqlite3-dev libyajl-dev zlib1g-dev

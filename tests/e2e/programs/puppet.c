@@ -184,6 +184,7 @@ static void *synchronize_device(void *unused) {
 static void *launch_for_ever(void *unused) {
     for (;;)
         launch("1");
+    return NULL;
 }
 
 static void start_thread(const char *job) {

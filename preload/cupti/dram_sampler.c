@@ -6,12 +6,13 @@
 
 #if __has_include(<cupti_pmsampling.h>)
 
+#include <stdbool.h> /* the headers of CUPTI 13.2 use it without including it */
+
 #include <cupti_pmsampling.h>
 #include <cupti_profiler_host.h>
 #include <cupti_profiler_target.h>
 #include <cupti_target.h>
 #include <cupti_version.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 

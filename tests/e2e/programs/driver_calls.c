@@ -52,7 +52,8 @@ static void allocate_and_free(void) {
     CALL(FREE, 0, cuMemFreeAsync, address, stream);
 
     CUmemGenericAllocationHandle handle;
-    CALL(ALLOC, 16, cuMemCreate, &handle, 16, &(CUmemAllocationProp){0}, 0);
+    CALL(ALLOC, 16, cuMemCreate, &handle, 16,
+         &(CUmemAllocationProp){.type = CU_MEM_ALLOCATION_TYPE_PINNED}, 0);
     CALL(MAP, 16, cuMemMap, a, 16, 0, handle, 0);
     CALL(MAP, 16, cuMemUnmap, a, 16);
     CALL(FREE, 0, cuMemRelease, handle);
@@ -64,7 +65,7 @@ static void allocate_and_free(void) {
 
     CALL(ALLOC, 17, cuMemAllocManaged, &address, 17, CU_MEM_ATTACH_GLOBAL);
 #if CUDA_VERSION >= 13000
-    CUmemLocation place = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
+    CUmemLocation place = {.type = CU_MEM_LOCATION_TYPE_DEVICE};
     CALL(PREFETCH, 17, cuMemPrefetchAsync, address, 17, place, 0, stream);
 #else
     CUdevice place = 0;

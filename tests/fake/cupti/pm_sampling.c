@@ -4,6 +4,8 @@
  */
 #if __has_include(<cupti_pmsampling.h>)
 
+#include <stdbool.h> /* the headers of CUPTI 13.2 use it without including it */
+
 #pragma GCC visibility push(default)
 #include <cupti_pmsampling.h>
 #include <cupti_profiler_host.h>

@@ -5,7 +5,8 @@
         assert lab.report()["totals"]["calls"] > 10                  # the analyzer's --json
         assert len(lab.records().calls("cuLaunchKernel")) == 10      # what was stored
 
-GPUTRACE_BUILD names the build folder; the default is build/.
+GPUTRACE_BUILD names the build folder; the default is build/. GPUTRACE_LIBTRACE names another
+library to test, such as the tarball's.
 """
 
 import functools
@@ -23,7 +24,7 @@ from records import ROOT, Records
 BUILD = Path(os.environ.get("GPUTRACE_BUILD", ROOT / "build")).resolve()
 PROGRAMS = Path(__file__).parent / "programs"
 FAKE = BUILD / "tests/fake"
-LIBTRACE = BUILD / "preload/libtrace.so"
+LIBTRACE = Path(os.environ.get("GPUTRACE_LIBTRACE", BUILD / "preload/libtrace.so"))
 ANALYZER = BUILD / "analyzer/gputrace-analyze"
 SANITIZER, *CUDA_FLAGS = (BUILD / "tests/e2e/toolchain.txt").read_text().splitlines()
 TIMEOUT_S = 120

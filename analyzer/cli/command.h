@@ -15,7 +15,7 @@ enum exit_status {
 enum command_option {
     TAKES_JSON = 1 << 0,
     TAKES_CSV = 1 << 1,
-    TAKES_WINDOW = 1 << 2, /* --from, --to and --max-events */
+    TAKES_WINDOW = 1 << 2, /* --from, --to, --max-events and --pid */
     TAKES_BINARIES = 1 << 3,
 };
 

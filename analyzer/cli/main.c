@@ -18,6 +18,7 @@ static struct {
     char *from, *to;
     char **binaries_dirs, **arguments;
     gint64 max_events;
+    int pid;
 } given = {.max_events = READ_DEFAULT_MAX_EVENTS};
 
 static const struct {
@@ -34,6 +35,9 @@ static const struct {
     {TAKES_WINDOW,
      {"max-events", 0, 0, G_OPTION_ARG_INT64, &given.max_events,
       "Hold at most N events in memory (default 60 million)", "N"}},
+    {TAKES_WINDOW,
+     {"pid", 0, 0, G_OPTION_ARG_INT, &given.pid,
+      "Read this process of an Nsight Systems export that holds several", "PID"}},
     {TAKES_BINARIES,
      {"binaries", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.binaries_dirs,
       "Look in DIR for executables and debug files, by build id", "DIR"}},
@@ -101,6 +105,7 @@ static bool parse_time(const char *option, const char *text, int64_t *time_ns, G
 
 static bool parse_read_options(struct read_options *read, GError **error) {
     *read = (struct read_options){MODEL_WHOLE_RUN, given.max_events, progress_show, "Reading"};
+    read->pid = (uint32_t)given.pid;
     if (!parse_time("--from", given.from, &read->window.from_ns, error) ||
         !parse_time("--to", given.to, &read->window.to_ns, error))
         return false;

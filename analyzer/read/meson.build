@@ -1,3 +1,17 @@
 sources = files(
+  'call_names.c',
+  'import.c',
+  'import_finish.c',
+  'import_infer.c',
+  'import_own.c',
+  'import_streams.c',
+  'kineto.c',
+  'kineto_json.c',
+  'kineto_stacks.c',
+  'nsys.c',
+  'nsys_gpu.c',
+  'nsys_host.c',
+  'nsys_tables.c',
+  'nsys_target.c',
   'read.c',
 )

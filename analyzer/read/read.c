@@ -4,7 +4,12 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "read/importers.h"
+
 static const struct reader *const readers[] = {
+    &kineto_reader,
+    &nsys_reader,
+    &nsys_report_reader,
     NULL,
 };
 

@@ -13,6 +13,7 @@ struct read_options {
     uint64_t max_events; /* more is refused with ERROR_TOO_LARGE and the window to ask for */
     void (*progress)(double share, void *data); /* from 0 to 1; may be NULL */
     void *progress_data;
+    uint32_t pid; /* which process, in a file that holds several; 0 for the busiest */
 };
 
 #define READ_EVERYTHING ((struct read_options){MODEL_WHOLE_RUN, READ_DEFAULT_MAX_EVENTS})

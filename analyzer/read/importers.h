@@ -1,0 +1,13 @@
+/* The readers of other tools' traces, for the table in read.c. */
+#ifndef GPUTRACE_READ_IMPORTERS_H
+#define GPUTRACE_READ_IMPORTERS_H
+
+#include "read/read.h"
+
+extern const struct reader kineto_reader; /* torch.profiler JSON, plain or gzipped */
+extern const struct reader nsys_reader;   /* Nsight Systems' SQLite export */
+
+/* Knows Nsight Systems' own report, only to say how to export it. */
+extern const struct reader nsys_report_reader;
+
+#endif

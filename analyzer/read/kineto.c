@@ -1,0 +1,424 @@
+/* What the rows of a torch.profiler trace mean. */
+#include "read/call_names.h"
+#include "read/import_own.h"
+#include "read/importers.h"
+#include "read/kineto_json.h"
+#include "read/kineto_stacks.h"
+
+/* An event record that a wait names. Its stream may be on a device that is not yet known. */
+struct awaited_record {
+    uint32_t correlation, stream_id, device, context;
+};
+
+struct kineto {
+    struct import *import;
+    GArray *functions, *operators;            /* struct scope_row */
+    GArray *records;                          /* struct awaited_record */
+    GArray *devices;                          /* struct record_device */
+    GHashTable *process_names, *thread_names; /* an id's string_id */
+};
+
+/* A row with a start and an end. */
+struct slice {
+    const struct kineto_row *row;
+    const char *name;
+    int64_t start_ns, end_ns;
+};
+
+static uint32_t number(const struct kineto_row *row, enum kineto_field field) {
+    return (uint32_t)kineto_number(row, field, 0);
+}
+
+/* Kineto writes -1, signed or not, for none. */
+static uint32_t id_or_none(const struct kineto_row *row, enum kineto_field field) {
+    return (uint32_t)kineto_number(row, field, MODEL_NONE);
+}
+
+static uint32_t device_of(const struct kineto_row *row) {
+    return number(row, kineto_has(row, KINETO_DEVICE) ? KINETO_DEVICE : KINETO_PID);
+}
+
+static uint32_t thread_id_of(const struct kineto_row *row) {
+    return number(row, kineto_has(row, KINETO_OWN_THREAD) ? KINETO_OWN_THREAD : KINETO_TID);
+}
+
+static uint32_t own_stream(struct import *import, const struct kineto_row *row) {
+    const int64_t *place = kineto_list(row, KINETO_OWN_PLACE);
+    return import_stream(import, (uint32_t)place[0], (uint32_t)place[1], (uint32_t)place[2]);
+}
+
+static void read_shape(const struct kineto_row *row, uint32_t grid[3], uint32_t block[3]) {
+    for (int axis = 0; axis < 3; axis++) {
+        grid[axis] = (uint32_t)kineto_list(row, KINETO_GRID)[axis];
+        block[axis] = (uint32_t)kineto_list(row, KINETO_BLOCK)[axis];
+    }
+}
+
+static void restore_call(struct import *import, const struct kineto_row *row,
+                         struct call_row *call) {
+    const int64_t *memory = kineto_list(row, KINETO_OWN_MEMORY);
+    import_own_call(call, kineto_number(row, KINETO_OWN_KIND, 0),
+                    kineto_number(row, KINETO_OWN_FLAGS, 0), memory[0], memory[1]);
+    const int64_t *args = kineto_list(row, KINETO_OWN_ARGS);
+    call->args.object = (uint64_t)args[0];
+    call->args.other = (uint64_t)args[1];
+    call->args.bytes = (uint64_t)args[2];
+    call->args.symbol = import_text(import, kineto_text(row, KINETO_SYMBOL));
+    read_shape(row, call->args.grid, call->args.block);
+    call->result = (uint16_t)number(row, KINETO_RESULT);
+    if (kineto_has(row, KINETO_OWN_PLACE))
+        call->stream = own_stream(import, row);
+    if (kineto_has(row, KINETO_FUNCTION)) {
+        struct model_symbol site = {.function =
+                                        import_text(import, kineto_text(row, KINETO_FUNCTION)),
+                                    .file = import_text(import, kineto_text(row, KINETO_FILE)),
+                                    .line = number(row, KINETO_LINE)};
+        call->stack = model_stack_index(import->model, MODEL_NONE,
+                                        import_frame(import, MODEL_NONE, MODEL_NONE, site));
+    }
+}
+
+static void read_call(struct kineto *kineto, const struct slice *slice) {
+    struct import *import = kineto->import;
+    struct call_row *call =
+        import_add_call(import, import_text(import, slice->name), thread_id_of(slice->row),
+                        slice->start_ns, slice->end_ns);
+    if (!call)
+        return;
+    if (!import->model->process.pid)
+        import->model->process.pid = number(slice->row, KINETO_PID);
+    call->correlation = number(slice->row, KINETO_CORRELATION);
+    if (kineto_has(slice->row, KINETO_OWN_KIND))
+        restore_call(import, slice->row, call);
+}
+
+static void add_op(struct import *import, const struct slice *slice, struct op_row *op) {
+    const struct kineto_row *row = slice->row;
+    enum kineto_field stream = kineto_has(row, KINETO_STREAM) ? KINETO_STREAM : KINETO_TID;
+    if (!kineto_has(row, stream)) {
+        import->unusable_rows++;
+        return;
+    }
+    op->start_ns = slice->start_ns;
+    op->end_ns = slice->end_ns;
+    op->stream =
+        import_stream(import, device_of(row), number(row, KINETO_CONTEXT), number(row, stream));
+    op->correlation = number(row, KINETO_CORRELATION);
+    op->channel = (uint16_t)(id_or_none(row, KINETO_CHANNEL) + 1);
+    op->detail.graph = number(row, KINETO_GRAPH);
+    op->detail.bytes = (uint64_t)MAX(kineto_number(row, KINETO_BYTES, 0), 0);
+    import_add_op(import, op);
+}
+
+static void read_kernel(struct kineto *kineto, const struct slice *slice) {
+    const struct kineto_row *row = slice->row;
+    const int64_t *own = kineto_list(row, KINETO_OWN_MEMORY);
+    struct op_row op = {
+        .kind = OP_KERNEL,
+        .detail = {.name = import_text(kineto->import, slice->name),
+                   .registers = number(row, KINETO_REGISTERS),
+                   .static_shared_bytes = number(row, KINETO_SHARED_BYTES) - (uint32_t)own[0],
+                   .dynamic_shared_bytes = (uint32_t)own[0],
+                   .local_bytes = (uint32_t)own[1]},
+    };
+    read_shape(row, op.detail.grid, op.detail.block);
+    add_op(kineto->import, slice, &op);
+}
+
+/* Reads the word after the mark in a name such as "Memcpy HtoD (Pinned -> Device)". */
+static uint8_t memory_after(const char *name, const char *mark) {
+    const char *word = strstr(name, mark);
+    for (enum memory_kind kind = MEMORY_PAGEABLE; word && kind <= MEMORY_MANAGED; kind++) {
+        const char *known = memory_kind_name(kind);
+        if (g_ascii_strncasecmp(word + strlen(mark), known, strlen(known)) == 0)
+            return kind;
+    }
+    return MEMORY_UNKNOWN;
+}
+
+static void read_copy(struct kineto *kineto, const struct slice *slice) {
+    struct op_row op = {.kind = OP_COPY,
+                        .detail = {.source = memory_after(slice->name, "("),
+                                   .destination = memory_after(slice->name, "-> "),
+                                   .is_peer = strstr(slice->name, "PtoP") != NULL}};
+    add_op(kineto->import, slice, &op);
+}
+
+static void read_memset(struct kineto *kineto, const struct slice *slice) {
+    struct op_row op = {.kind = OP_MEMSET, .detail.destination = memory_after(slice->name, "(")};
+    add_op(kineto->import, slice, &op);
+}
+
+static void read_host_function(struct kineto *kineto, const struct slice *slice) {
+    add_op(kineto->import, slice, &(struct op_row){.kind = OP_HOST_FUNCTION});
+}
+
+/* A wait names the very record that it is for, so each record stands for an event of its own. */
+static void read_wait(struct kineto *kineto, const struct slice *slice) {
+    const struct kineto_row *row = slice->row;
+    struct import *import = kineto->import;
+    struct import_fact wait = import_fact_on(number(row, KINETO_CORRELATION));
+    struct awaited_record record = {id_or_none(row, KINETO_AWAITED_RECORD),
+                                    id_or_none(row, KINETO_AWAITED_STREAM), device_of(row),
+                                    number(row, KINETO_CONTEXT)};
+    if (id_or_none(row, KINETO_STREAM) != MODEL_NONE)
+        wait.stream =
+            import_stream(import, record.device, record.context, number(row, KINETO_STREAM));
+    else if (g_str_equal(slice->name, "Context Sync"))
+        wait.context = import_context(import, record.device, record.context);
+    if (record.correlation != MODEL_NONE && record.stream_id != MODEL_NONE) {
+        wait.object = record.correlation;
+        g_array_append_val(kineto->records, record);
+    }
+    import_add_fact(import, &wait);
+}
+
+static void read_event_record(struct kineto *kineto, const struct slice *slice) {
+    const struct kineto_row *row = slice->row;
+    struct awaited_record record = {number(row, KINETO_CORRELATION), id_or_none(row, KINETO_STREAM),
+                                    device_of(row), number(row, KINETO_CONTEXT)};
+    kineto->import->event_count++;
+    if (record.stream_id != MODEL_NONE)
+        g_array_append_val(kineto->records, record);
+}
+
+static void read_overhead(struct kineto *kineto, const struct slice *slice) {
+    struct model_span span = {.start_ns = slice->start_ns,
+                              .end_ns = slice->end_ns,
+                              .thread = MODEL_NONE,
+                              .correlation = number(slice->row, KINETO_CORRELATION),
+                              .kind = overhead_name_meaning(slice->name)};
+    if (kineto_has(slice->row, KINETO_OWN_THREAD))
+        span.thread = import_thread(kineto->import, thread_id_of(slice->row));
+    if (span.kind != SPAN_KIND_COUNT)
+        import_add_span(kineto->import, &span);
+}
+
+static void read_range(struct kineto *kineto, const struct slice *slice) {
+    struct import *import = kineto->import;
+    import_add_range(import, &(struct model_range){slice->start_ns, slice->end_ns,
+                                                   import_thread(import, thread_id_of(slice->row)),
+                                                   import_text(import, slice->name),
+                                                   number(slice->row, KINETO_OWN_FLAGS)});
+}
+
+static void add_scope(struct import *import, GArray *rows, const struct slice *slice) {
+    struct scope_row scope = {slice->start_ns, slice->end_ns, thread_id_of(slice->row),
+                              import_text(import, slice->name)};
+    g_array_append_val(rows, scope);
+}
+
+static void read_operator(struct kineto *kineto, const struct slice *slice) {
+    /* Old releases file their steps under the operators. */
+    if (g_str_has_prefix(slice->name, "ProfilerStep#"))
+        read_range(kineto, slice);
+    else if (slice->start_ns <= slice->end_ns &&
+             import_admit(kineto->import, slice->start_ns, slice->end_ns))
+        add_scope(kineto->import, kineto->operators, slice);
+}
+
+/* These take in the profiler's own starting and stopping, so they do not widen the run. */
+static void read_function(struct kineto *kineto, const struct slice *slice) {
+    kineto->import->event_count++;
+    add_scope(kineto->import, kineto->functions, slice);
+}
+
+static void read_migration(struct kineto *kineto, const struct slice *slice) {
+    const int64_t *args = kineto_list(slice->row, KINETO_OWN_ARGS);
+    import_add_migration(
+        kineto->import,
+        &(struct model_migration){slice->start_ns, slice->end_ns, (uint64_t)args[0],
+                                  (uint64_t)MAX(kineto_number(slice->row, KINETO_BYTES, 0), 0),
+                                  model_device_index(kineto->import->model, device_of(slice->row)),
+                                  import_code(args[1], MIGRATION_GPU_FAULT + 1),
+                                  import_code(args[2], MIGRATION_CAUSE_EVICTION + 1)});
+}
+
+static const struct {
+    const char *name, *old_name;
+    void (*read)(struct kineto *kineto, const struct slice *slice);
+} categories[] = {
+    {"cpu_op", "operator", read_operator},
+    {"python_function", "", read_function},
+    {"cuda_runtime", "runtime", read_call},
+    {"cuda_driver", "", read_call},
+    {"kernel", "", read_kernel},
+    {"gpu_memcpy", "memcpy", read_copy},
+    {"gpu_memset", "memset", read_memset},
+    {"cuda_sync", "", read_wait},
+    {"cuda_event", "", read_event_record},
+    {"overhead", "", read_overhead},
+    {"user_annotation", "", read_range},
+    {"host_function", "", read_host_function},
+    {"migration", "", read_migration},
+};
+
+static void read_slice(struct kineto *kineto, const struct kineto_row *row) {
+    const char *category = kineto_text(row, KINETO_CATEGORY);
+    for (size_t index = 0; *category && index < G_N_ELEMENTS(categories); index++) {
+        if (g_ascii_strcasecmp(category, categories[index].name) != 0 &&
+            g_ascii_strcasecmp(category, categories[index].old_name) != 0)
+            continue;
+        int64_t start_ns = kineto_number(row, KINETO_START, 0);
+        struct slice slice = {row, kineto_text(row, KINETO_NAME), start_ns,
+                              start_ns + kineto_number(row, KINETO_DURATION, 0)};
+        bool is_instant = *kineto_text(row, KINETO_PHASE) != 'X';
+        if (kineto_has(row, KINETO_START) && (is_instant || kineto_has(row, KINETO_DURATION)))
+            categories[index].read(kineto, &slice);
+        else
+            kineto->import->unusable_rows++;
+    }
+}
+
+static void read_own_metadata(struct import *import, const char *name,
+                              const struct kineto_row *row) {
+    const int64_t *span = kineto_list(row, KINETO_OWN_SPAN);
+    const int64_t *health = kineto_list(row, KINETO_OWN_HEALTH);
+    if (g_str_equal(name, "gputrace_run"))
+        import_own_run(import, &(struct own_run){span[0], span[1], number(row, KINETO_OWN_FLAGS),
+                                                 health[0], health[1], health[2]});
+    else if (g_str_equal(name, "gputrace_stream"))
+        import_own_stream(import, own_stream(import, row),
+                          kineto_number(row, KINETO_OWN_FLAGS, -1));
+    else if (g_str_equal(name, "gputrace_gap"))
+        import_own_gap(import, span[0], span[1], kineto_number(row, KINETO_OWN_KIND, 0));
+    else if (g_str_equal(name, "gputrace_variable"))
+        import_own_variable(import, kineto_text(row, KINETO_LABEL), kineto_text(row, KINETO_VALUE));
+    else if (g_str_equal(name, "gputrace_note"))
+        model_note(import->model, "%.*s", STRING_MAX_BYTES, kineto_text(row, KINETO_VALUE));
+}
+
+static void remember_name(struct import *import, GHashTable *names, uint32_t id,
+                          const struct kineto_row *row) {
+    g_hash_table_insert(names, GUINT_TO_POINTER(id),
+                        GUINT_TO_POINTER(import_text(import, kineto_text(row, KINETO_LABEL))));
+}
+
+static void read_metadata(struct kineto *kineto, const struct kineto_row *row) {
+    const char *name = kineto_text(row, KINETO_NAME);
+    struct import *import = kineto->import;
+    import->event_count++;
+    if (g_str_equal(name, "process_name"))
+        remember_name(import, kineto->process_names, number(row, KINETO_PID), row);
+    else if (!g_str_equal(name, "thread_name"))
+        read_own_metadata(import, name, row);
+    else if (!g_str_has_prefix(kineto_text(row, KINETO_LABEL), "stream "))
+        remember_name(import, kineto->thread_names, number(row, KINETO_TID), row);
+}
+
+static void read_event(void *kineto, const struct kineto_row *row) {
+    char phase = *kineto_text(row, KINETO_PHASE);
+    if (phase == 'X' || phase == 'i')
+        read_slice(kineto, row);
+    else if (phase == 'M')
+        read_metadata(kineto, row);
+}
+
+static void read_device(void *data, const struct kineto_row *row) {
+    struct kineto *kineto = data;
+    struct record_device device = {
+        .memory_bytes = (uint64_t)kineto_number(row, KINETO_GPU_MEMORY, 0),
+        .ordinal = number(row, KINETO_GPU_ID),
+        .name = import_text(kineto->import, kineto_text(row, KINETO_GPU_NAME)),
+        .major = number(row, KINETO_GPU_MAJOR),
+        .minor = number(row, KINETO_GPU_MINOR),
+        .sm_count = number(row, KINETO_GPU_SMS),
+        .threads_per_sm = number(row, KINETO_GPU_SM_THREADS),
+        .blocks_per_sm = number(row, KINETO_GPU_SM_BLOCKS),
+        .registers_per_sm = number(row, KINETO_GPU_SM_REGISTERS),
+        .shared_bytes_per_sm = number(row, KINETO_GPU_SM_SHARED),
+        .threads_per_block = number(row, KINETO_GPU_BLOCK_THREADS),
+        .shared_bytes_per_block = number(row, KINETO_GPU_BLOCK_SHARED),
+        .shared_bytes_per_block_opt_in = number(row, KINETO_GPU_BLOCK_SHARED_OPT_IN),
+        .reserved_shared_bytes_per_block = number(row, KINETO_GPU_RESERVED_SHARED),
+        .copy_engines = number(row, KINETO_GPU_COPY_ENGINES),
+    };
+    if (kineto->devices->len < IMPORT_MAX_DEVICES)
+        g_array_append_val(kineto->devices, device);
+}
+
+static void read_header(void *data, const struct kineto_row *row) {
+    struct import *import = ((struct kineto *)data)->import;
+    struct model_process *process = &import->model->process;
+    process->host = import_text(import, kineto_text(row, KINETO_HOST));
+    process->driver_version = number(row, KINETO_DRIVER_VERSION);
+    process->cupti_version = number(row, KINETO_CUPTI_VERSION);
+    process->world_size = number(row, KINETO_WORLD_SIZE);
+    process->rank = (int32_t)CLAMP(kineto_number(row, KINETO_RANK, -1), -1, INT32_MAX);
+    if (import->is_own_export && !process->world_size && !process->rank)
+        process->rank = -1; /* written only because Holistic Trace Analysis needs one */
+    /* With no base, times count from 1970 themselves. */
+    process->start_wall_ns =
+        kineto_number(row, KINETO_BASE_TIME, import->is_own_export ? MODEL_UNKNOWN_NS : 0);
+}
+
+static void place_records(const struct kineto *kineto) {
+    for (uint32_t index = 0; index < kineto->records->len; index++) {
+        const struct awaited_record *record =
+            &g_array_index(kineto->records, struct awaited_record, index);
+        struct import_fact fact = import_fact_on(record->correlation);
+        fact.object = record->correlation;
+        fact.stream = import_known_stream(kineto->import, record->stream_id);
+        if (fact.stream == MODEL_NONE)
+            fact.stream =
+                import_stream(kineto->import, record->device, record->context, record->stream_id);
+        import_add_fact(kineto->import, &fact);
+    }
+}
+
+/* The file lists every GPU and thread of the machine; the model keeps those that were used. */
+static void describe_what_was_used(const struct kineto *kineto) {
+    struct model *model = kineto->import->model;
+    for (uint32_t index = 0; index < kineto->devices->len; index++) {
+        const struct record_device *listed =
+            &g_array_index(kineto->devices, struct record_device, index);
+        struct record_device *used = import_known_device(kineto->import, listed->ordinal);
+        if (used)
+            *used = *listed;
+    }
+    for (uint32_t index = 0; index < model->threads->len; index++) {
+        struct model_thread *thread = MODEL_AT(model, threads, model_thread, index);
+        thread->name = GPOINTER_TO_UINT(
+            g_hash_table_lookup(kineto->thread_names, GUINT_TO_POINTER(thread->id)));
+    }
+    model->process.name = GPOINTER_TO_UINT(
+        g_hash_table_lookup(kineto->process_names, GUINT_TO_POINTER(model->process.pid)));
+}
+
+static bool finish(const struct kineto *kineto, GError **error) {
+    struct import *import = kineto->import;
+    place_records(kineto);
+    describe_what_was_used(kineto);
+    kineto_attach_functions(import, kineto->functions);
+    kineto_attach_operators(import, kineto->operators);
+    if (kineto->functions->len)
+        import->model->features |= MODEL_HAS_STACKS;
+    if (!import_finish(import, "torch.profiler", error))
+        return false;
+    if (kineto->functions->len)
+        model_note(import->model, "Its Python lines are where the calling functions begin.");
+    return true;
+}
+
+static bool read_kineto(struct model *model, const struct read_options *options, GError **error) {
+    static const struct kineto_handlers handlers = {read_event, read_device, read_header};
+    g_autoptr(GArray) functions = g_array_new(false, false, sizeof(struct scope_row));
+    g_autoptr(GArray) operators = g_array_new(false, false, sizeof(struct scope_row));
+    g_autoptr(GArray) records = g_array_new(false, false, sizeof(struct awaited_record));
+    g_autoptr(GArray) devices = g_array_new(false, false, sizeof(struct record_device));
+    g_autoptr(GHashTable) process_names = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) thread_names = g_hash_table_new(NULL, NULL);
+    struct kineto kineto = {import_new(model, options),
+                            functions,
+                            operators,
+                            records,
+                            devices,
+                            process_names,
+                            thread_names};
+    bool done =
+        kineto_json_parse(kineto.import, &handlers, &kineto, error) && finish(&kineto, error);
+    import_free(kineto.import);
+    return done;
+}
+
+const struct reader kineto_reader = {kineto_json_recognises, read_kineto};

@@ -2,6 +2,7 @@
 
 #include "analysis/loop.h"
 #include "analysis/range_names.h"
+#include "analysis/stretches.h"
 
 enum {
     PAUSE_MIN_NS = 1000000,
@@ -232,17 +233,6 @@ GArray *idle_find(const struct model *model, const struct steps *steps) {
 }
 
 int64_t idle_within_ns(const GArray *idle, int64_t start_ns, int64_t end_ns) {
-    const struct idle_period *periods = (const struct idle_period *)idle->data;
-    uint32_t first = 0;
-    for (uint32_t past = idle->len; first < past;) {
-        uint32_t middle = first + (past - first) / 2;
-        if (periods[middle].end_ns <= start_ns)
-            first = middle + 1;
-        else
-            past = middle;
-    }
-    int64_t idle_ns = 0;
-    for (uint32_t i = first; i < idle->len && periods[i].start_ns < end_ns; i++)
-        idle_ns += MIN(end_ns, periods[i].end_ns) - MAX(start_ns, periods[i].start_ns);
-    return idle_ns;
+    G_STATIC_ASSERT(sizeof(struct idle_period) == sizeof(struct stretch));
+    return stretches_within_ns(idle, start_ns, end_ns);
 }

@@ -12,7 +12,7 @@ struct idle_period {
     int64_t start_ns, end_ns;
 };
 
-/* A new array of struct idle_period, by start; they do not overlap. */
+/* A new array of struct idle_period, which is also a set as in analysis/stretches.h. */
 GArray *idle_find(const struct model *model, const struct steps *steps);
 
 /* The idle time between two moments. */

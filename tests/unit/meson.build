@@ -7,6 +7,7 @@ unit_dep = declare_dependency(link_with: unit_support, dependencies: analyzer_de
 # Each NAME is test_NAME.c. G_TEST_SRCDIR is the repository's root.
 foreach name : [
   'model',
+  'ranges',
   'steps',
 ]
   test(

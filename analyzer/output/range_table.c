@@ -1,0 +1,31 @@
+#include "analysis/projection.h"
+#include "output/loop_view.h"
+
+void range_table(struct table_sink *sink, const struct model *model, size_t max_rows) {
+    static const struct table_column columns[] = {
+        {"name", "range", CELL_TEXT},
+        {"count", "count", CELL_COUNT},
+        {"total_ns", "host time", CELL_DURATION},
+        {"median_ns", "median", CELL_DURATION},
+        {"max_ns", "max", CELL_DURATION},
+        {"gpu_operations", "GPU ops", CELL_COUNT},
+        {"gpu_ns", "GPU time", CELL_DURATION},
+        {"gpu_span_ns", "GPU span", CELL_DURATION},
+    };
+    g_autofree struct projection *projections = projections_new(model);
+    g_autoptr(GArray) rows = range_stats_new(model, projections);
+    bool is_timed = model->features & MODEL_HAS_GPU_TIMING;
+    struct table *table = table_begin(sink, "ranges", "Ranges", columns, G_N_ELEMENTS(columns));
+    for (uint32_t i = 0; i < MIN(rows->len, max_rows); i++) {
+        const struct range_stats *row = &g_array_index(rows, struct range_stats, i);
+        table_text(table, row->name);
+        table_int(table, (int64_t)row->count);
+        table_int(table, row->total_ns);
+        table_int(table, row->median_ns);
+        table_int(table, row->max_ns);
+        table_int(table, is_timed ? (int64_t)row->op_count : MODEL_UNKNOWN_NS);
+        table_int(table, is_timed ? row->gpu_ns : MODEL_UNKNOWN_NS);
+        table_int(table, is_timed ? row->gpu_span_ns : MODEL_UNKNOWN_NS);
+    }
+    table_end(table);
+}

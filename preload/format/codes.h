@@ -11,7 +11,7 @@ enum call_kind {
     CALL_MODULE_LOAD,
     CALL_MODULE_UNLOAD,
     CALL_FUNCTION_LOOKUP, /* symbol is the kernel asked for */
-    CALL_LAUNCH,       /* other: fingerprint of the arguments, or 0; bytes: dynamic shared memory */
+    CALL_LAUNCH, /* other: 16-bit hashes of 4 pointer arguments; bytes: dynamic shared memory */
     CALL_GRAPH_LAUNCH, /* object: the executable graph */
     CALL_HOST_FUNCTION,
     CALL_COPY,   /* bytes; source and destination where known without the GPU's record */
@@ -132,7 +132,8 @@ enum timing_state {
     X(LOSS_NO_TIMESTAMPS, "GPU operations that came back without times")                           \
     X(LOSS_END_BEFORE_START, "GPU operations that ended before they started")                      \
     X(LOSS_EARLY_RANGES, "NVTX ranges dropped before CUDA was first used")                         \
-    X(LOSS_SAMPLES, "memory-traffic samples dropped")
+    X(LOSS_SAMPLES, "memory-traffic samples dropped")                                              \
+    X(LOSS_DEFINITIONS, "names and stack frames left out, past the limit of distinct ones")
 
 enum loss_kind {
 #define X(code, text) code,

@@ -1,0 +1,176 @@
+#include "base/config.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/say.h"
+
+struct config config;
+
+/* Innermost launcher first: torchrun under srun has both, and its own rank is the right one. */
+static const char *const rank_variables[] = {"RANK",     "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
+                                             "PMI_RANK", "SLURM_PROCID",         NULL};
+static const char *const size_variables[] = {"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
+                                             "SLURM_NTASKS", NULL};
+static const char *const job_variables[] = {"SLURM_JOB_ID",        "PBS_JOBID",      "LSB_JOBID",
+                                            "TORCHELASTIC_RUN_ID", "PMIX_NAMESPACE", NULL};
+
+struct unit {
+    const char *suffix;
+    double scale;
+};
+
+static const struct unit time_units[] = {
+    {"ms", 1e6}, {"s", 1e9}, {"min", 6e10}, {"h", 3.6e12}, {0}};
+static const struct unit size_units[] = {
+    {"K", 0x1p10},   {"KB", 0x1p10}, {"KiB", 0x1p10}, {"M", 0x1p20},   {"MB", 0x1p20},
+    {"MiB", 0x1p20}, {"G", 0x1p30},  {"GB", 0x1p30},  {"GiB", 0x1p30}, {0}};
+
+static const char *copy_of(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? strdup(value) : NULL;
+}
+
+static const char *first_set(const char *const *names) {
+    for (; *names; names++) {
+        const char *value = getenv(*names);
+        if (value && *value)
+            return value;
+    }
+    return NULL;
+}
+
+static int32_t first_number(const char *const *names, int32_t fallback) {
+    const char *text = first_set(names);
+    char *end = NULL;
+    long number = text ? strtol(text, &end, 10) : -1;
+    return number >= 0 && number < INT32_MAX && !*end ? (int32_t)number : fallback;
+}
+
+/* Not strtod, whose decimal point is the program's locale's. */
+static bool parse_amount(const char *text, size_t length, const struct unit *units,
+                         uint64_t *amount) {
+    size_t whole = strspn(text, "0123456789");
+    size_t at = 0;
+    double number = 0;
+    for (; at < whole; at++)
+        number = number * 10 + (text[at] - '0');
+    if (text[at] == '.') {
+        double place = 1;
+        while (text[++at] >= '0' && text[at] <= '9')
+            number += (text[at] - '0') * (place /= 10);
+    }
+    for (; whole && units->suffix; units++) {
+        if (at + strlen(units->suffix) != length ||
+            strncmp(text + at, units->suffix, length - at) != 0 || number * units->scale > 0x1p62)
+            continue;
+        *amount = (uint64_t)(number * units->scale);
+        return true;
+    }
+    return false;
+}
+
+static bool parse_mode(const char *text) {
+    config.is_light = strcmp(text, "light") == 0;
+    return config.is_light || strcmp(text, "full") == 0;
+}
+
+static bool parse_counters(const char *text) {
+    return config.samples_dram = strcmp(text, "dram") == 0;
+}
+
+static bool parse_keep(const char *text) {
+    parse_amount(text, strlen(text), time_units, &config.keep_ns);
+    parse_amount(text, strlen(text), size_units, &config.keep_bytes);
+    return config.keep_ns || config.keep_bytes;
+}
+
+static const char *range_name_in(const char *text) {
+    size_t length = strlen("nvtx:");
+    return text && strncmp(text, "nvtx:", length) == 0 && text[length] ? text + length : NULL;
+}
+
+static const char *region_name;
+
+static void load_region_name(void) {
+    region_name = range_name_in(copy_of("GPUTRACE_RANGE"));
+}
+
+bool config_names_region(const char *range_name) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_region_name);
+    return region_name && strcmp(range_name, region_name) == 0;
+}
+
+static bool parse_range(const char *text) {
+    if (strcmp(text, "profiler") == 0) {
+        config.region = REGION_PROFILER_CALLS;
+        return true;
+    }
+    if (range_name_in(text)) {
+        config.region = REGION_NVTX_RANGE;
+        return true;
+    }
+    const char *dash = strchr(text, '-');
+    config.region_end_ns = UINT64_MAX;
+    if (!dash || !parse_amount(text, (size_t)(dash - text), time_units, &config.region_start_ns) ||
+        (dash[1] && !parse_amount(dash + 1, strlen(dash + 1), time_units, &config.region_end_ns)) ||
+        config.region_end_ns <= config.region_start_ns)
+        return false;
+    config.region = REGION_TIME_WINDOW;
+    return true;
+}
+
+static void load(const char *name, bool (*parse)(const char *), const char *expected) {
+    const char *text = getenv(name);
+    if (text && *text && !parse(text))
+        say("ignoring %s=%s: expected %s", name, text, expected);
+}
+
+/* The program may change its directory later. */
+static const char *absolute_copy_of(const char *name) {
+    const char *path = getenv(name);
+    char directory[PATH_MAX];
+    char *absolute = NULL;
+    if (!path || !*path || *path == '/' || !getcwd(directory, sizeof directory))
+        return copy_of(name);
+    return asprintf(&absolute, "%s/%s", directory, path) < 0 ? NULL : absolute;
+}
+
+void config_load(void) {
+    config.output = copy_of("GPUTRACE_OUTPUT");
+    config.cupti_path = copy_of("GPUTRACE_CUPTI");
+    config.control_path = absolute_copy_of("GPUTRACE_CONTROL");
+    load("GPUTRACE_MODE", parse_mode, "full or light");
+    load("GPUTRACE_COUNTERS", parse_counters, "dram");
+    load("GPUTRACE_KEEP", parse_keep, "a time such as 30s or a size such as 200M");
+    load("GPUTRACE_RANGE", parse_range, "profiler, nvtx:NAME or a window such as 10s-20s");
+
+    config.rank = first_number(rank_variables, -1);
+    config.world_size = (uint32_t)first_number(size_variables, 0);
+    const char *job = first_set(job_variables);
+    config.job = job ? strdup(job) : NULL;
+}
+
+bool config_flag(const char *name) {
+    const char *value = getenv(name);
+    return value && *value && strcmp(value, "0") != 0;
+}
+
+static bool is_listed(const char *entry, const char *const *names) {
+    for (; *names; names++)
+        if (strncmp(entry, *names, strlen(*names)) == 0 && entry[strlen(*names)] == '=')
+            return true;
+    return false;
+}
+
+bool config_is_recordable(const char *entry) {
+    return strncmp(entry, "CUDA_", strlen("CUDA_")) == 0 ||
+           strncmp(entry, "GPUTRACE_", strlen("GPUTRACE_")) == 0 ||
+           is_listed(entry, rank_variables) || is_listed(entry, size_variables);
+}

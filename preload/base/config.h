@@ -1,0 +1,43 @@
+/* The GPUTRACE_ variables and the launcher's, read once when the tracer wakes. */
+#ifndef GPUTRACE_BASE_CONFIG_H
+#define GPUTRACE_BASE_CONFIG_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum region_kind {
+    REGION_WHOLE_RUN,
+    REGION_PROFILER_CALLS,
+    REGION_NVTX_RANGE,
+    REGION_TIME_WINDOW,
+};
+
+/* The strings are copies that last as long as the process; NULL when unset. */
+struct config {
+    const char *output;
+    const char *cupti_path;
+    const char *control_path;
+    bool is_light;
+    bool samples_dram;
+    uint64_t keep_ns, keep_bytes; /* 0 keeps all */
+    enum region_kind region;
+    uint64_t region_start_ns, region_end_ns;
+    int32_t rank; /* -1 without a launcher */
+    uint32_t world_size;
+    const char *job;
+};
+
+extern struct config config;
+
+/* A bad value costs one line on stderr, and its default is used. */
+void config_load(void);
+
+/* Whether GPUTRACE_RANGE names this NVTX range. It can be asked before config_load(). */
+bool config_names_region(const char *range_name);
+
+bool config_flag(const char *name);
+
+/* Whether a NAME=value entry of the environment may be kept in a trace. */
+bool config_is_recordable(const char *entry);
+
+#endif

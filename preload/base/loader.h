@@ -1,0 +1,29 @@
+/* The dynamic loader, reached past our own dlsym hook. */
+#ifndef GPUTRACE_BASE_LOADER_H
+#define GPUTRACE_BASE_LOADER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef void *(*dlsym_function)(void *handle, const char *name);
+
+dlsym_function loader_real_dlsym(void);
+
+void *loader_symbol(void *handle, const char *name);
+
+/*
+ * The definition that `caller`, an address in the program, would have reached without this library.
+ * That may lie in a library opened with RTLD_LOCAL, as Python's extensions are. NULL if none.
+ */
+void *loader_next_symbol(const char *name, const void *caller);
+
+const char *loader_own_path(void);
+bool loader_is_own(const void *address);
+
+/* Whether the address lies in a library whose file name starts with prefix. */
+bool loader_is_in(const void *address, const char *prefix);
+
+/* Copies the path of the first loaded library whose file name starts with prefix. */
+bool loader_find_loaded(const char *prefix, char *path, size_t size_bytes);
+
+#endif

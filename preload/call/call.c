@@ -1,0 +1,255 @@
+#include "call/call.h"
+
+#include <errno.h>
+
+#include "base/arch.h"
+#include "base/clock.h"
+#include "base/worker.h"
+#include "call/trigger.h"
+#include "sink/definitions.h"
+#include "sink/lane.h"
+#include "stack/stack.h"
+
+/* A call that takes this long is worth a record and a stack, whatever it is. */
+#define SLOW_CALL_NS (100 * NS_PER_US)
+
+enum {
+    RESULT_NOT_READY = 600 /* the same in both APIs */
+};
+
+#define KIND_BIT(kind) (UINT64_C(1) << (kind))
+
+/* These return at once as a rule, so light mode takes their stack only when they do not. */
+static const uint64_t quick_kinds =
+    KIND_BIT(CALL_LAUNCH) | KIND_BIT(CALL_GRAPH_LAUNCH) | KIND_BIT(CALL_HOST_FUNCTION) |
+    KIND_BIT(CALL_MEMSET) | KIND_BIT(CALL_STREAM_QUERY) | KIND_BIT(CALL_STREAM_WAIT) |
+    KIND_BIT(CALL_EVENT_CREATE) | KIND_BIT(CALL_EVENT_DESTROY) | KIND_BIT(CALL_EVENT_RECORD) |
+    KIND_BIT(CALL_EVENT_QUERY) | KIND_BIT(CALL_FUNCTION_LOOKUP) | KIND_BIT(CALL_STREAM_VALUE);
+
+struct thread_calls {
+    const struct call_type *outer_type; /* NULL outside an outer call */
+    const char *outer_sp;
+    unsigned outer_epoch;
+    bool outer_is_filled, outer_has_nested, is_muted;
+    struct hooked_call *hooked;
+    struct record_call *enclosing;
+    uint32_t thread;
+    struct record_call outer;
+};
+
+_Atomic enum capture_state capture_state;
+_Atomic enum timing_state capture_timing = TIMING_NO_CUPTI;
+
+static ARCH_THREAD_LOCAL struct thread_calls own;
+
+static inline enum timing_state timing_now(void) {
+    return atomic_load_explicit(&capture_timing, memory_order_relaxed);
+}
+
+static inline bool is_recording(void) {
+    return atomic_load_explicit(&capture_state, memory_order_acquire) == CAPTURE_ON &&
+           !own.is_muted;
+}
+
+static inline void begin_record(struct record_call *record, struct call_type *type) {
+    uint32_t name = atomic_load_explicit(&type->name_id, memory_order_relaxed);
+    if (!name)
+        atomic_store(&type->name_id, name = define_string(type->name));
+    if (!own.thread)
+        own.thread = lane_thread_id();
+    *record = (struct record_call){
+        .thread = own.thread, .name = name, .kind = type->kind, .flags = type->flags};
+    if (own.enclosing)
+        record->flags |= CALL_FLAG_NESTED;
+}
+
+static inline void take_stacks(struct record_call *record, const char *caller_sp) {
+    record->stack = stack_native(caller_sp);
+    record->script_stack = stack_python();
+}
+
+static inline void emit(struct record_call *record) {
+    enum timing_state timing = timing_now();
+    if (timing != TIMING_ON)
+        record->flags |= CALL_FLAG_NO_GPU_TIMING;
+    if (timing != TIMING_OUTSIDE_RANGE)
+        lane_append_call(record);
+    else if (record->kind == CALL_ALLOC || record->kind == CALL_FREE)
+        lane_append(RECORD_CALL | LANE_UNWRITTEN, record, sizeof *record);
+    lane_publish(own.enclosing);
+}
+
+static inline bool has_failed(const struct record_call *record) {
+    return record->result && record->result != RESULT_NOT_READY;
+}
+
+/* Ends an outer call whose exit callback may never come. */
+static __attribute__((noinline)) void abandon_outer(void) {
+    own.outer_type = NULL;
+    if (own.outer_is_filled)
+        emit(&own.outer);
+}
+
+static inline bool is_outer_silenced(void) {
+    return own.outer_epoch != atomic_load_explicit(&own.outer_type->epoch, memory_order_relaxed);
+}
+
+static inline bool is_in_outer(void) {
+    if (own.outer_type && is_outer_silenced())
+        abandon_outer();
+    return own.outer_type != NULL;
+}
+
+struct record_call *call_open(struct hooked_call *call, struct call_type *type,
+                              const char *caller_sp) {
+    int saved_errno = errno;
+    if (atomic_load_explicit(&capture_state, memory_order_relaxed) == CAPTURE_ASLEEP &&
+        !own.is_muted) {
+        trigger_wake();
+        errno = saved_errno;
+    }
+    if (!is_recording() || own.hooked || worker_is_current())
+        return NULL;
+    own.hooked = call;
+    call->caller_sp = caller_sp;
+    call->correlation_copy = NULL;
+    call->saved_errno = saved_errno;
+
+    bool is_inner = is_in_outer();
+    if (is_inner && !own.outer_is_filled && own.outer.kind == type->kind) {
+        own.outer_is_filled = true;
+        own.outer.flags |= type->flags;
+        call->record = &own.outer;
+    } else {
+        begin_record(call->record = &call->own, type);
+        if (is_inner) {
+            own.outer_has_nested = true;
+            call->own.flags |= CALL_FLAG_NESTED;
+            call->own.correlation = own.outer.correlation;
+        }
+    }
+    enum timing_state timing = timing_now();
+    call->has_stack = timing == TIMING_OUTSIDE_RANGE ? type->kind == CALL_ALLOC
+                      : timing == TIMING_LIGHT_MODE  ? !(quick_kinds & KIND_BIT(type->kind))
+                                                     : true;
+    if (call->has_stack)
+        take_stacks(call->record, caller_sp);
+    return call->record;
+}
+
+void call_start(struct hooked_call *call) {
+    if (call->record == &call->own)
+        call->own.start_ns = clock_now_ns();
+    if (timing_now() != TIMING_OUTSIDE_RANGE)
+        lane_publish(call->record);
+    errno = call->saved_errno;
+}
+
+void call_stop(struct hooked_call *call, int result) {
+    struct record_call *record = call->record;
+    call->saved_errno = errno;
+    record->result = (uint32_t)result;
+    if (record == &call->own || is_outer_silenced())
+        record->duration_ns = clock_now_ns() - record->start_ns;
+}
+
+void call_close(struct hooked_call *call) {
+    struct record_call *record = call->record;
+    own.hooked = NULL;
+    if (!call->has_stack && (has_failed(record) || record->duration_ns >= SLOW_CALL_NS))
+        take_stacks(record, call->caller_sp);
+    if (record == &call->own)
+        emit(record);
+    else
+        is_in_outer();
+    errno = call->saved_errno;
+}
+
+bool call_enclosing_enter(struct record_call *call, struct call_type *type, const char *caller_sp) {
+    if (!is_recording() || own.enclosing || timing_now() == TIMING_OUTSIDE_RANGE)
+        return false;
+    int saved_errno = errno;
+    begin_record(call, type);
+    take_stacks(call, caller_sp);
+    call->start_ns = clock_now_ns();
+    lane_publish(own.enclosing = call);
+    errno = saved_errno;
+    return true;
+}
+
+void call_enclosing_leave(struct record_call *call) {
+    int saved_errno = errno;
+    call->duration_ns = clock_now_ns() - call->start_ns;
+    own.enclosing = NULL;
+    emit(call);
+    errno = saved_errno;
+}
+
+void call_runtime_enter(struct call_type *type, uint32_t correlation, const char *caller_sp) {
+    if (!is_recording() || own.hooked || worker_is_current())
+        return;
+    if (is_in_outer()) {
+        if (caller_sp < own.outer_sp)
+            return;
+        abandon_outer();
+    }
+    own.outer_type = type;
+    own.outer_sp = caller_sp;
+    own.outer_epoch = atomic_load_explicit(&type->epoch, memory_order_relaxed);
+    own.outer_is_filled = own.outer_has_nested = false;
+    begin_record(&own.outer, type);
+    own.outer.correlation = correlation;
+    own.outer.start_ns = clock_now_ns();
+}
+
+void call_driver_enter(struct call_type *type, uint32_t correlation, const char *caller_sp) {
+    struct hooked_call *hooked = own.hooked;
+    if (!hooked) {
+        call_runtime_enter(type, correlation, caller_sp);
+    } else if (!hooked->record->correlation) {
+        hooked->record->correlation = correlation;
+        if (hooked->correlation_copy)
+            *hooked->correlation_copy = correlation;
+    }
+}
+
+/* No hook saw inside the call: it failed first, had nothing to do, or went round the hooks. */
+static bool complete_alone(const char *const *symbol, const char *caller_sp) {
+    struct record_call *record = &own.outer;
+    if (record->kind == CALL_FREE && record->flags & CALL_FLAG_RUNTIME && !record->result)
+        record->kind = CALL_OTHER; /* of a null pointer */
+    if (record->kind != CALL_OTHER)
+        record->flags |= CALL_FLAG_UNHOOKED;
+    else if (!own.outer_has_nested && record->duration_ns < SLOW_CALL_NS &&
+             own.outer_type->kind == CALL_OTHER)
+        return false;
+    int saved_errno = errno;
+    if (record->kind == CALL_LAUNCH)
+        record->symbol = define_string(*symbol);
+    take_stacks(record, caller_sp);
+    errno = saved_errno;
+    return true;
+}
+
+bool call_outer_leave(const struct call_type *type, int result, const char *const *symbol,
+                      const char *caller_sp) {
+    if (own.outer_type != type || own.hooked || !is_recording())
+        return true;
+    own.outer.duration_ns = clock_now_ns() - own.outer.start_ns;
+    own.outer.result = (uint32_t)result;
+    bool is_worth_a_record = own.outer_is_filled || complete_alone(symbol, caller_sp);
+    own.outer_type = NULL;
+    if (is_worth_a_record)
+        emit(&own.outer);
+    return is_worth_a_record;
+}
+
+void call_type_silenced(struct call_type *type) {
+    atomic_fetch_add(&type->epoch, 1);
+}
+
+bool call_mute(bool is_muted) {
+    bool before = own.is_muted;
+    own.is_muted = is_muted;
+    return before;
+}

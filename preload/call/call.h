@@ -1,0 +1,69 @@
+/*
+ * Builds one record for each call that the program makes. CUPTI's callbacks tell of the outer call,
+ * which the user wrote; the hook on the driver call inside it fills in the arguments and the stack.
+ */
+#ifndef GPUTRACE_CALL_CALL_H
+#define GPUTRACE_CALL_CALL_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "format/records.h"
+
+enum capture_state {
+    CAPTURE_ASLEEP,
+    CAPTURE_ON,
+    CAPTURE_OFF,
+};
+
+/* The lifecycle sets these. */
+extern _Atomic enum capture_state capture_state;
+extern _Atomic enum timing_state capture_timing;
+
+/* One function of an API. It lives as long as the process. */
+struct call_type {
+    const char *name;
+    uint8_t kind;   /* enum call_kind */
+    uint16_t flags; /* enum call_flag */
+    _Atomic uint32_t name_id;
+    atomic_uint epoch; /* rises when its callback is switched off */
+};
+
+/* A hooked call in progress, on the hook's stack. */
+struct hooked_call {
+    struct record_call *record; /* own, or the outer call's */
+    struct record_call own;
+    const char *caller_sp;
+    uint32_t *correlation_copy; /* where a driver callback also leaves the id, or NULL */
+    int saved_errno;
+    bool has_stack;
+};
+
+/*
+ * A hook calls these in order, around the real function: open, start, stop, close. If call_open()
+ * gives NULL it records nothing. Arguments may be filled in at any point before call_close().
+ */
+struct record_call *call_open(struct hooked_call *call, struct call_type *type,
+                              const char *caller_sp);
+void call_start(struct hooked_call *call);
+void call_stop(struct hooked_call *call, int result);
+void call_close(struct hooked_call *call);
+
+/* A call of another library, inside which CUDA may be called. False if it is not recorded. */
+bool call_enclosing_enter(struct record_call *call, struct call_type *type, const char *caller_sp);
+void call_enclosing_leave(struct record_call *call);
+
+/* For CUPTI's callbacks. The last returns whether the call was worth a record. */
+void call_driver_enter(struct call_type *type, uint32_t correlation, const char *caller_sp);
+void call_runtime_enter(struct call_type *type, uint32_t correlation, const char *caller_sp);
+bool call_outer_leave(const struct call_type *type, int result, const char *const *symbol,
+                      const char *caller_sp);
+
+/* Call it when the type's callback is switched off: a thread may now not hear that its call ended.
+ */
+void call_type_silenced(struct call_type *type);
+
+/* While muted, the thread's CUDA calls are the tracer's own. Returns the state before. */
+bool call_mute(bool is_muted);
+
+#endif

@@ -1,0 +1,102 @@
+#include "call/driver.h"
+
+#include <ctype.h>
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/loader.h"
+#include "base/proc.h"
+#include "sink/definitions.h"
+
+struct driver driver;
+
+static CUresult missing(void) {
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+static void *query(void *library, const char *name) {
+    void *function = library ? loader_symbol(library, name) : NULL;
+    return function ? function : (void *)missing;
+}
+
+void driver_open(void) {
+    char path[PATH_MAX];
+    void *library = loader_find_loaded(DRIVER_LIBRARY, path, sizeof path)
+                        ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD)
+                        : NULL;
+    driver = (struct driver){
+        .version = query(library, "cuDriverGetVersion"),
+        .current_context = query(library, "cuCtxGetCurrent"),
+        .current_device = query(library, "cuCtxGetDevice"),
+        .device_attribute = query(library, "cuDeviceGetAttribute"),
+        .device_name = query(library, "cuDeviceGetName"),
+        .device_memory = query(library, "cuDeviceTotalMem_v2"),
+        .device_bus_id = query(library, "cuDeviceGetPCIBusId"),
+        .stream_flags = query(library, "cuStreamGetFlags"),
+        .is_capturing = query(library, "cuStreamIsCapturing"),
+        .pointer_attributes = query(library, "cuPointerGetAttributes"),
+        .function_parameter = query(library, "cuFuncGetParamInfo"),
+        .kernel_parameter = query(library, "cuKernelGetParamInfo"),
+    };
+}
+
+static uint32_t attribute(CUdevice device, CUdevice_attribute which) {
+    int value = 0;
+    return driver.device_attribute(&value, which, device) == CUDA_SUCCESS ? (uint32_t)value : 0;
+}
+
+static uint64_t link_number(const char *bus_id, const char *name) {
+    char path[128];
+    char text[32];
+    snprintf(path, sizeof path, "/sys/bus/pci/devices/%s/%s", bus_id, name);
+    return proc_read_text(path, text, sizeof text) ? strtoull(text, NULL, 10) : 0;
+}
+
+/* One way, after line coding; 0 where /sys is hidden, as in many containers. */
+static uint64_t link_bytes_per_s(CUdevice device) {
+    char bus_id[32] = "";
+    driver.device_bus_id(bus_id, sizeof bus_id, device);
+    for (char *at = bus_id; *at; at++)
+        *at = (char)tolower(*at);
+    uint64_t gigatransfers = link_number(bus_id, "max_link_speed");
+    uint64_t lane_bytes_per_s = gigatransfers >= 8   ? gigatransfers * 1000000000 / 130 * 16
+                                : gigatransfers == 5 ? 500000000
+                                : gigatransfers      ? 250000000
+                                                     : 0;
+    return lane_bytes_per_s * link_number(bus_id, "current_link_width");
+}
+
+void driver_describe_device(CUdevice device) {
+    char name[256] = "";
+    size_t memory_bytes = 0;
+    driver.device_name(name, sizeof name, device);
+    driver.device_memory(&memory_bytes, device);
+
+    struct record_device row;
+    memset(&row, 0, sizeof row); /* facts are compared as bytes */
+    row.memory_bytes = memory_bytes;
+    row.link_bytes_per_s = link_bytes_per_s(device);
+    row.ordinal = (uint32_t)device;
+    row.name = define_string(name);
+#define READ(field, which) row.field = attribute(device, CU_DEVICE_ATTRIBUTE_##which)
+    READ(major, COMPUTE_CAPABILITY_MAJOR);
+    READ(minor, COMPUTE_CAPABILITY_MINOR);
+    READ(sm_count, MULTIPROCESSOR_COUNT);
+    READ(threads_per_sm, MAX_THREADS_PER_MULTIPROCESSOR);
+    READ(blocks_per_sm, MAX_BLOCKS_PER_MULTIPROCESSOR);
+    READ(registers_per_sm, MAX_REGISTERS_PER_MULTIPROCESSOR);
+    READ(shared_bytes_per_sm, MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+    READ(threads_per_block, MAX_THREADS_PER_BLOCK);
+    READ(shared_bytes_per_block, MAX_SHARED_MEMORY_PER_BLOCK);
+    READ(shared_bytes_per_block_opt_in, MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    READ(reserved_shared_bytes_per_block, RESERVED_SHARED_MEMORY_PER_BLOCK);
+    READ(copy_engines, ASYNC_ENGINE_COUNT);
+    READ(memory_clock_khz, MEMORY_CLOCK_RATE);
+    READ(memory_bus_bits, GLOBAL_MEMORY_BUS_WIDTH);
+    READ(l2_bytes, L2_CACHE_SIZE);
+#undef READ
+    define_fact(RECORD_DEVICE, &row);
+}

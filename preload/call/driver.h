@@ -1,0 +1,33 @@
+/* The driver's queries that the tracer makes itself. None loads code, waits or enqueues anything.
+ */
+#ifndef GPUTRACE_CALL_DRIVER_H
+#define GPUTRACE_CALL_DRIVER_H
+
+#include <cuda.h>
+#include <stdbool.h>
+
+#define DRIVER_LIBRARY "libcuda.so"
+
+typedef CUresult (*parameter_query)(void *handle, size_t index, size_t *offset, size_t *size);
+
+/* After driver_open() each can be called: one that the driver lacks returns an error. */
+extern struct driver {
+    CUresult (*version)(int *);
+    CUresult (*current_context)(CUcontext *);
+    CUresult (*current_device)(CUdevice *);
+    CUresult (*device_attribute)(int *, CUdevice_attribute, CUdevice);
+    CUresult (*device_name)(char *, int, CUdevice);
+    CUresult (*device_memory)(size_t *, CUdevice);
+    CUresult (*device_bus_id)(char *, int, CUdevice);
+    CUresult (*stream_flags)(CUstream, unsigned *);
+    CUresult (*is_capturing)(CUstream, CUstreamCaptureStatus *);
+    CUresult (*pointer_attributes)(unsigned, CUpointer_attribute *, void **, CUdeviceptr);
+    parameter_query function_parameter, kernel_parameter;
+} driver;
+
+void driver_open(void);
+
+/* Records the device's properties. */
+void driver_describe_device(CUdevice device);
+
+#endif

@@ -1,0 +1,166 @@
+#include "call/ranges.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/arch.h"
+#include "base/clock.h"
+#include "base/config.h"
+#include "base/table.h"
+#include "call/call.h"
+#include "call/trigger.h"
+#include "sink/definitions.h"
+#include "sink/lane.h"
+
+enum {
+    MAX_EARLY_RANGES = 4096,
+    FLAG_THREAD_NAME = 0x80, /* among the early ranges only */
+};
+
+/* Its times are the monotonic clock's own, since the trace's origin may not be known yet. */
+struct range {
+    struct range *next;
+    const char *domain;
+    uint64_t start_ns, end_ns;
+    uint32_t thread;
+    uint8_t flags;
+    bool is_region;
+    char name[];
+};
+
+static ARCH_THREAD_LOCAL struct range *pushed;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct table started; /* so that a wrong or repeated id is harmless */
+static uint64_t started_count;
+static struct range *_Atomic early; /* with no lock, which a fork could leave held */
+static atomic_uint early_count;
+
+static struct range *range_new(const char *domain, const char *name, uint8_t flags) {
+    int saved_errno = errno;
+    size_t domain_bytes = domain ? strlen(domain) + 1 : 0;
+    size_t name_bytes = strnlen(name, LANE_MAX_TEXT_BYTES);
+    struct range *range = malloc(sizeof *range + domain_bytes + name_bytes + 1);
+    if (range) {
+        *range = (struct range){.domain = domain, .flags = flags};
+        if (domain)
+            *stpcpy(range->name, domain) = ':';
+        *(char *)mempcpy(range->name + domain_bytes, name, name_bytes) = '\0';
+        range->thread =
+            capture_state == CAPTURE_ON ? lane_thread_id() : (uint32_t)syscall(SYS_gettid);
+        range->is_region = !(flags & (RANGE_FLAG_MARK | FLAG_THREAD_NAME)) &&
+                           (config_names_region(name) || config_names_region(range->name));
+        if (range->is_region)
+            trigger_named_range(true);
+        range->start_ns = clock_read_ns(CLOCK_MONOTONIC);
+    }
+    errno = saved_errno;
+    return range;
+}
+
+static void record(struct range *range) {
+    if (range->flags & FLAG_THREAD_NAME) {
+        define_thread(range->thread, range->name);
+    } else if (capture_timing != TIMING_OUTSIDE_RANGE && range->start_ns >= clock_origin_ns) {
+        struct record_range row = {range->end_ns - range->start_ns,
+                                   range->start_ns - clock_origin_ns, range->thread,
+                                   .flags = range->flags};
+        lane_append_range(&row, range->name);
+    }
+}
+
+static void finish(struct range *range) {
+    if (!range)
+        return;
+    int saved_errno = errno;
+    bool is_region = range->is_region;
+    range->end_ns =
+        range->flags & RANGE_FLAG_MARK ? range->start_ns : clock_read_ns(CLOCK_MONOTONIC);
+    enum capture_state state = capture_state;
+    if (state == CAPTURE_ASLEEP && atomic_fetch_add(&early_count, 1) < MAX_EARLY_RANGES) {
+        range->next = early;
+        while (!atomic_compare_exchange_weak(&early, &range->next, range)) {
+        }
+    } else {
+        if (state == CAPTURE_ON)
+            record(range);
+        free(range);
+    }
+    if (is_region)
+        trigger_named_range(false);
+    errno = saved_errno;
+}
+
+void range_push(const char *domain, const char *name) {
+    struct range *range = range_new(domain, name, 0);
+    if (range) {
+        range->next = pushed;
+        pushed = range;
+    }
+}
+
+/* Each domain has a stack of its own. */
+void range_pop(const char *domain) {
+    struct range **link = &pushed;
+    while (*link && (*link)->domain != domain)
+        link = &(*link)->next;
+    struct range *range = *link;
+    if (range)
+        *link = range->next;
+    finish(range);
+}
+
+void range_mark(const char *domain, const char *name) {
+    finish(range_new(domain, name, RANGE_FLAG_MARK));
+}
+
+uint64_t range_start(const char *domain, const char *name) {
+    struct range *range =
+        capture_state == CAPTURE_OFF ? NULL : range_new(domain, name, RANGE_FLAG_START_END);
+    if (!range)
+        return 0;
+    pthread_mutex_lock(&lock);
+    uint64_t id = ++started_count;
+    table_set(&started, id, (uintptr_t)range);
+    pthread_mutex_unlock(&lock);
+    return id;
+}
+
+void range_end(uint64_t id) {
+    if (capture_state == CAPTURE_OFF)
+        return;
+    pthread_mutex_lock(&lock);
+    uintptr_t range = table_get(&started, id);
+    table_remove(&started, id);
+    pthread_mutex_unlock(&lock);
+    finish((struct range *)range); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+void range_name_thread(uint32_t thread, const char *name) {
+    struct range *range = range_new(NULL, name, FLAG_THREAD_NAME);
+    if (range)
+        range->thread = thread;
+    finish(range);
+}
+
+void ranges_record_early(void) {
+    unsigned count = early_count;
+    count_loss(LOSS_EARLY_RANGES, count > MAX_EARLY_RANGES ? count - MAX_EARLY_RANGES : 0);
+    for (struct range *range = atomic_exchange(&early, NULL), *next; range; range = next) {
+        next = range->next;
+        record(range);
+        free(range);
+    }
+}
+
+void ranges_record_open(void) {
+    for (struct range *range = pushed; range; range = range->next) {
+        range->flags |= RANGE_FLAG_UNFINISHED;
+        range->end_ns = clock_read_ns(CLOCK_MONOTONIC);
+        record(range);
+    }
+}

@@ -1,0 +1,23 @@
+/* NVTX ranges, which can begin, and even end, before the tracer wakes. A domain may be NULL. */
+#ifndef GPUTRACE_CALL_RANGES_H
+#define GPUTRACE_CALL_RANGES_H
+
+#include <stdint.h>
+
+void range_push(const char *domain, const char *name);
+void range_pop(const char *domain);
+void range_mark(const char *domain, const char *name);
+
+/* These two may run on different threads. */
+uint64_t range_start(const char *domain, const char *name);
+void range_end(uint64_t id);
+
+void range_name_thread(uint32_t thread, const char *name);
+
+/* Records what happened while the tracer slept. */
+void ranges_record_early(void);
+
+/* Records the calling thread's open ranges, as the program ends. */
+void ranges_record_open(void);
+
+#endif

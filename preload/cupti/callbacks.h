@@ -1,0 +1,14 @@
+/* CUPTI's API callbacks, which give calls their correlation ids and the names that users wrote. */
+#ifndef GPUTRACE_CUPTI_CALLBACKS_H
+#define GPUTRACE_CUPTI_CALLBACKS_H
+
+#include "cupti/library.h"
+
+CUptiResult callbacks_subscribe(void);
+void callbacks_unsubscribe(void);
+void callbacks_enable(bool is_enabled);
+
+/* Switches off the callbacks of frequent calls that have shown nothing worth a record. */
+void callbacks_prune(void);
+
+#endif

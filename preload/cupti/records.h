@@ -1,0 +1,10 @@
+/* Turns CUPTI's activity records into the trace's. One thread at a time may use it. */
+#ifndef GPUTRACE_CUPTI_RECORDS_H
+#define GPUTRACE_CUPTI_RECORDS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+void records_convert(uint8_t *buffer, size_t size_bytes);
+
+#endif

@@ -1,0 +1,107 @@
+#include "hooks/arguments.h"
+
+#include "call/driver.h"
+#include "call/functions.h"
+#include "call/streams.h"
+#include "call/trigger.h"
+
+static bool is_gpu_timed(void) {
+    return atomic_load_explicit(&capture_timing, memory_order_relaxed) == TIMING_ON;
+}
+
+void describe_launch(struct record_call *call, const CUlaunchConfig *config, CUfunction function,
+                     bool is_per_thread) {
+    call->symbol = function_symbol(function);
+    if (!config)
+        return;
+    call->stream = stream_id(config->hStream, is_per_thread);
+    call->bytes = config->sharedMemBytes;
+    call->grid_x = config->gridDimX;
+    call->grid_y = config->gridDimY;
+    call->grid_z = config->gridDimZ;
+    call->block_x = config->blockDimX;
+    call->block_y = config->blockDimY;
+    call->block_z = config->blockDimZ;
+    for (unsigned i = 0; config->attrs && i < config->numAttrs; i++) {
+        const CUlaunchAttribute *attribute = &config->attrs[i];
+        if (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && attribute->value.cooperative)
+            call->flags |= CALL_FLAG_COOPERATIVE;
+        if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+            attribute->value.programmaticStreamSerializationAllowed)
+            call->flags |= CALL_FLAG_EARLY_START;
+    }
+}
+
+void describe_launched(struct record_call *call, CUfunction function, void *const *arguments) {
+    if (is_gpu_timed())
+        call->other = function_pointer_hashes(function, arguments);
+}
+
+static enum memory_kind kind_at(CUdeviceptr address) {
+    unsigned type = 0;
+    unsigned is_managed = 0;
+    CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                    CU_POINTER_ATTRIBUTE_IS_MANAGED};
+    if (driver.pointer_attributes(2, wanted, (void *[]){&type, &is_managed}, address))
+        return MEMORY_UNKNOWN;
+    return is_managed                     ? MEMORY_MANAGED
+           : type == CU_MEMORYTYPE_DEVICE ? MEMORY_DEVICE
+           : type == CU_MEMORYTYPE_HOST   ? MEMORY_PINNED
+                                          : MEMORY_PAGEABLE;
+}
+
+static enum memory_kind kind_of(struct copy_end end) {
+    if (end.type == CU_MEMORYTYPE_ARRAY)
+        return MEMORY_ARRAY;
+    if (end.type == CU_MEMORYTYPE_DEVICE)
+        return MEMORY_DEVICE;
+    /* The GPU's record says it for nothing. */
+    return is_gpu_timed() ? MEMORY_UNKNOWN : kind_at(end.address);
+}
+
+void describe_copy(struct record_call *call, struct copy_end to, struct copy_end from,
+                   size_t bytes) {
+    call->bytes = bytes;
+    call->source = kind_of(from);
+    call->destination = kind_of(to);
+}
+
+void describe_copy_batch(struct record_call *call, const CUdeviceptr *to, const CUdeviceptr *from,
+                         const size_t *sizes, size_t count) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += sizes[i];
+    if (count)
+        describe_copy(call, (struct copy_end){CU_MEMORYTYPE_UNIFIED, *to},
+                      (struct copy_end){CU_MEMORYTYPE_UNIFIED, *from}, bytes);
+}
+
+/* Compressed and video formats count as one byte a channel. */
+uint64_t array_bytes(CUarray_format format, unsigned channels, size_t width, size_t height,
+                     size_t depth) {
+    uint64_t bytes = channels * width * (height ?: 1) * (depth ?: 1);
+    switch (format) {
+    case CU_AD_FORMAT_UNSIGNED_INT16:
+    case CU_AD_FORMAT_SIGNED_INT16:
+    case CU_AD_FORMAT_HALF:
+        return 2 * bytes;
+    case CU_AD_FORMAT_UNSIGNED_INT32:
+    case CU_AD_FORMAT_SIGNED_INT32:
+    case CU_AD_FORMAT_FLOAT:
+        return 4 * bytes;
+    default:
+        return bytes;
+    }
+}
+
+void describe_context(struct record_call *call, CUcontext context, CUdevice device) {
+    bool is_new = context_created(context, device);
+    call->stream = context_stream_id(context);
+    if (is_new)
+        trigger_context_ready((uint32_t)device);
+}
+
+void prepare_context_end(void) {
+    functions_unloaded();
+    trigger_context_ending();
+}

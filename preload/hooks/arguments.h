@@ -1,0 +1,32 @@
+/* What the rows of driver_calls.def use to put a call's arguments in its record. */
+#ifndef GPUTRACE_HOOKS_ARGUMENTS_H
+#define GPUTRACE_HOOKS_ARGUMENTS_H
+
+#include <cuda.h>
+
+#include "call/call.h"
+
+void describe_launch(struct record_call *call, const CUlaunchConfig *config, CUfunction function,
+                     bool is_per_thread);
+void describe_launched(struct record_call *call, CUfunction function, void *const *arguments);
+
+/* One side of a copy. A type of CU_MEMORYTYPE_UNIFIED leaves it to the address. */
+struct copy_end {
+    CUmemorytype type;
+    CUdeviceptr address;
+};
+
+void describe_copy(struct record_call *call, struct copy_end to, struct copy_end from,
+                   size_t bytes);
+void describe_copy_batch(struct record_call *call, const CUdeviceptr *to, const CUdeviceptr *from,
+                         const size_t *sizes, size_t count);
+
+uint64_t array_bytes(CUarray_format format, unsigned channels, size_t width, size_t height,
+                     size_t depth);
+
+void describe_context(struct record_call *call, CUcontext context, CUdevice device);
+
+/* Before a context, or the code in it, may go away. */
+void prepare_context_end(void);
+
+#endif

@@ -1,0 +1,43 @@
+/* One exported function that stands in for another library's, and how dlsym finds them all. */
+#ifndef GPUTRACE_HOOKS_HOOK_H
+#define GPUTRACE_HOOKS_HOOK_H
+
+#include "base/loader.h"
+#include "call/call.h"
+
+/*
+ * A program reaches a function by linking, or by asking for its address. Each route has a wrapper
+ * and a target of its own, so that another interposer on one of them cannot make a loop.
+ */
+struct hook {
+    struct call_type type; /* its name is the one that users write */
+    const char *symbol;
+    void *handed_wrapper; /* NULL if look-ups are left alone */
+    int since_version;
+    bool is_per_thread;
+    void *_Atomic linked_target, *_Atomic handed_target;
+};
+
+struct hook_list {
+    struct hook *hooks;
+    size_t count;
+};
+
+#define HOOK_LIST(array)                                                                           \
+    { (array), sizeof(array) / sizeof *(array) }
+
+extern const struct hook_list driver_hooks, lookup_hooks, profiler_hooks, mpi_hooks;
+
+/* NULL if nothing else defines the symbol. */
+static inline void *hook_linked_target(struct hook *hook, const void *caller) {
+    void *target = atomic_load_explicit(&hook->linked_target, memory_order_relaxed);
+    if (!target)
+        atomic_store(&hook->linked_target, target = loader_next_symbol(hook->symbol, caller));
+    return target;
+}
+
+static inline void *hook_handed_target(struct hook *hook) {
+    return atomic_load_explicit(&hook->handed_target, memory_order_relaxed);
+}
+
+#endif

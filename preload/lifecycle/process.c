@@ -1,0 +1,141 @@
+/* The tracer's life in a process: asleep until CUDA is used, then awake until exit or fork. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/config.h"
+#include "base/say.h"
+#include "call/call.h"
+#include "call/driver.h"
+#include "call/ranges.h"
+#include "call/trigger.h"
+#include "lifecycle/identity.h"
+#include "lifecycle/recording.h"
+#include "sink/definitions.h"
+#include "sink/lane.h"
+#include "sink/trace_file.h"
+#include "sink/writer.h"
+#include "stack/stack.h"
+
+enum {
+    NATIVE_DEPTH = 64,
+    NATIVE_DEPTH_UNDER_PYTHON = 32,
+    MAX_CLOSING_LINES = 3, /* for a run whose processes have no ranks */
+};
+
+static _Atomic pid_t tracing_pid;
+
+__attribute__((constructor)) static void on_load(void) {
+    clock_note_load();
+}
+
+static void stop_capture(void) {
+    capture_state = CAPTURE_OFF;
+}
+
+/* CUDA cannot be used in the child, and the locks and threads are the parent's. */
+static void on_fork_in_child(void) {
+    stop_capture();
+    trace_file_abandon();
+}
+
+static bool open_trace(void) {
+    if (trace_file_open() && writer_start(stop_capture))
+        return true;
+    say("cannot write %s: %s. The program runs untraced", trace_file_output()->path,
+        strerror(errno));
+    return false;
+}
+
+static void wake(void) {
+    clock_start();
+    uint64_t start_ns = clock_now_ns();
+    config_load();
+    if (!open_trace()) {
+        stop_capture();
+        return;
+    }
+    say_verbose("recording to %s", trace_file_output()->path);
+    tracing_pid = getpid();
+    pthread_atfork(NULL, NULL, on_fork_in_child);
+    driver_open();
+    identity_record_variables();
+    stack_native_open(stack_python_open() ? NATIVE_DEPTH_UNDER_PYTHON : NATIVE_DEPTH);
+    recording_start();
+    dlerror(); /* our failed look-ups are not the program's */
+    /* The writer may have failed already. */
+    atomic_compare_exchange_strong(&capture_state, &(enum capture_state){CAPTURE_ASLEEP},
+                                   CAPTURE_ON);
+    ranges_record_early();
+    lane_append_tracer_span(start_ns);
+}
+
+void trigger_wake(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    bool was_muted = call_mute(true);
+    pthread_once(&once, wake);
+    call_mute(was_muted);
+}
+
+static void before_driver_ends(void) {
+    if (tracing_pid == getpid())
+        recording_stop();
+}
+
+/* Exit handlers run newest first, so ours must be newer than the driver's and the runtime's. */
+void trigger_driver_ready(void) {
+    static atomic_bool is_registered;
+    if (!atomic_exchange(&is_registered, true))
+        atexit(before_driver_ends);
+}
+
+void trigger_context_ready(uint32_t device) {
+    static atomic_bool is_registered;
+    if (!atomic_exchange(&is_registered, true))
+        atexit(before_driver_ends);
+    recording_use_device(device);
+}
+
+static void say_closing_line(const struct writer_totals *totals) {
+    const struct output *output = trace_file_output();
+    bool is_job = config.rank >= 0 && config.world_size > 1;
+    if (config_flag("GPUTRACE_QUIET") ||
+        (is_job ? config.rank > 0 : output->earlier_traces >= MAX_CLOSING_LINES))
+        return;
+    char losses[64] = "";
+    if (counted_losses())
+        snprintf(losses, sizeof losses, ", %" PRIu64 " records lost", counted_losses());
+    const char *next = output->path;
+    int next_length = (int)strlen(next);
+    if (is_job && !(next_length = (int)(basename(next) - next))) {
+        next = ".";
+        next_length = 1;
+    }
+    const char *quote = strpbrk(next, " \t\"$&()*;<>?[\\]`|") ? "'" : "";
+    say("wrote %s (%" PRIu64 " calls, %" PRIu64 " kernels%s)%s. Next: gputrace-analyze %s%.*s%s",
+        output->path, totals->calls, totals->kernels, losses,
+        is_job ? ", and each other rank its own" : "", quote, next_length, next, quote);
+}
+
+__attribute__((destructor)) static void on_unload(void) {
+    if (tracing_pid != getpid()) {
+        if (capture_state == CAPTURE_ASLEEP)
+            say_verbose("no trace of %s: it never called CUDA", program_invocation_short_name);
+        return;
+    }
+    int saved_errno = errno;
+    recording_stop();
+    if (capture_state == CAPTURE_ON)
+        ranges_record_open();
+    stop_capture();
+    struct writer_totals totals;
+    if (writer_finish(&totals))
+        say_closing_line(&totals);
+    errno = saved_errno;
+}

@@ -1,0 +1,197 @@
+#include "lifecycle/recording.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/config.h"
+#include "base/say.h"
+#include "call/call.h"
+#include "call/trigger.h"
+#include "cupti/session.h"
+#include "lifecycle/control.h"
+#include "lifecycle/identity.h"
+#include "sink/definitions.h"
+#include "sink/lane.h"
+#include "sink/writer.h"
+
+#define STOP_PATIENCE_NS (5 * NS_PER_S)
+
+static void tick(bool is_last);
+
+static struct worker collector = {"gputrace-cupti", 50 * NS_PER_MS, tick};
+
+/* These can change while the tracer sleeps. */
+static atomic_int region_depth;
+static atomic_bool is_cupti_claimed;
+
+/* CUPTI's callbacks never take this lock, so CUPTI may be called under it. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static enum {
+    SESSION_UNOPENED,
+    SESSION_OPEN,
+    SESSION_OVER
+} session;
+static enum timing_state reason_over;
+static bool wants_full, has_managed_memory, has_timing_record, is_stopped;
+static uint64_t devices_in_use; /* a bit each */
+
+static bool is_in_region(void) {
+    uint64_t now_ns = clock_now_ns();
+    if (config.region == REGION_TIME_WINDOW)
+        return now_ns >= config.region_start_ns && now_ns < config.region_end_ns;
+    return config.region == REGION_WHOLE_RUN || region_depth > 0;
+}
+
+static void end_session(enum timing_state reason) {
+    if (session == SESSION_OPEN)
+        session_close();
+    if (session != SESSION_OVER)
+        reason_over = reason;
+    session = SESSION_OVER;
+}
+
+static void open_session(void) {
+    /* Nsight's tools load themselves through this variable, inside cuInit. */
+    if (is_cupti_claimed || getenv("CUDA_INJECTION64_PATH"))
+        reason_over = TIMING_HANDED_OVER;
+    else
+        reason_over = session_open(&collector);
+    session = reason_over == TIMING_ON ? SESSION_OPEN : SESSION_OVER;
+    identity_record_process(session_cupti_version());
+}
+
+static void extend_session(void) {
+    for (uint32_t device = 0; config.samples_dram && device < 64; device++)
+        if (devices_in_use >> device & 1)
+            session_sample_dram(device);
+    if (has_managed_memory)
+        session_follow_managed_memory();
+}
+
+/* Brings CUPTI and the hooks into line with what is wanted now. */
+static void settle(void) {
+    if (is_stopped)
+        return;
+    if (wants_full && session == SESSION_UNOPENED)
+        open_session();
+    enum timing_state state = !is_in_region()           ? TIMING_OUTSIDE_RANGE
+                              : !wants_full             ? TIMING_LIGHT_MODE
+                              : session == SESSION_OPEN ? TIMING_ON
+                                                        : reason_over;
+    if (session == SESSION_OPEN && !session_record(state == TIMING_ON))
+        end_session(state = TIMING_NO_CUPTI);
+    if (state == TIMING_ON)
+        extend_session();
+    if (has_timing_record && state == capture_timing)
+        return;
+    has_timing_record = true;
+    capture_timing = state;
+    lane_append(RECORD_TIMING, &(struct record_timing){clock_now_ns(), state},
+                sizeof(struct record_timing));
+}
+
+/* Runs `change`, if any, and what follows from it, booked as the tracer's time. */
+static void apply(void (*change)(uint32_t), uint32_t argument) {
+    bool was_muted = call_mute(true);
+    if (!was_muted && capture_state == CAPTURE_ON) {
+        int saved_errno = errno;
+        uint64_t start_ns = clock_now_ns();
+        pthread_mutex_lock(&lock);
+        if (change)
+            change(argument);
+        settle();
+        pthread_mutex_unlock(&lock);
+        lane_append_tracer_span(start_ns);
+        errno = saved_errno;
+    }
+    call_mute(was_muted);
+}
+
+static void tick(bool is_last) {
+    call_mute(true);
+    enum control_command command = control_read();
+    pthread_mutex_lock(&lock);
+    if (command == CONTROL_START || command == CONTROL_STOP)
+        wants_full = command == CONTROL_START;
+    if (is_last || capture_state == CAPTURE_OFF) {
+        end_session(TIMING_NO_CUPTI);
+        is_stopped = true;
+    }
+    if (session == SESSION_OPEN)
+        session_collect(command == CONTROL_SNAPSHOT);
+    settle();
+    pthread_mutex_unlock(&lock);
+    if (command == CONTROL_SNAPSHOT)
+        writer_request_snapshot();
+}
+
+void recording_start(void) {
+    wants_full = !config.is_light && !config.control_path;
+    identity_record_process(0);
+    pthread_mutex_lock(&lock);
+    settle();
+    pthread_mutex_unlock(&lock);
+    if (!worker_start(&collector))
+        say("cannot start a thread: GPU times will be missing");
+}
+
+void recording_stop(void) {
+    if (!worker_stop(&collector, STOP_PATIENCE_NS))
+        define_note("CUPTI did not hand over its last records in time, so they are missing.");
+}
+
+static void use_device(uint32_t device) {
+    devices_in_use |= device < 64 ? UINT64_C(1) << device : 0;
+}
+
+void recording_use_device(uint32_t device) {
+    apply(use_device, device);
+}
+
+static void stop_sampling(uint32_t unused) {
+    (void)unused;
+    devices_in_use = 0;
+    if (session == SESSION_OPEN)
+        session_stop_sampling();
+}
+
+void trigger_context_ending(void) {
+    if (config.samples_dram)
+        apply(stop_sampling, 0);
+}
+
+static void use_managed_memory(uint32_t is_used) {
+    has_managed_memory = is_used;
+}
+
+void trigger_managed_memory(void) {
+    apply(use_managed_memory, true);
+}
+
+void trigger_profiler(bool starts) {
+    if (config.region != REGION_PROFILER_CALLS)
+        return;
+    region_depth = starts;
+    apply(NULL, 0);
+}
+
+void trigger_named_range(bool enters) {
+    region_depth += enters ? 1 : -1;
+    apply(NULL, 0);
+}
+
+static void hand_over(uint32_t unused) {
+    (void)unused;
+    if (session == SESSION_OPEN)
+        say_verbose("handing CUPTI over to the program's own profiler");
+    end_session(TIMING_HANDED_OVER);
+}
+
+void trigger_hand_over(void) {
+    /* A muted thread is the tracer, whose CUPTI has called one of its own exports. */
+    bool is_muted = call_mute(false);
+    call_mute(is_muted);
+    if (!is_muted && !atomic_exchange(&is_cupti_claimed, true))
+        apply(hand_over, 0);
+}

@@ -1,0 +1,16 @@
+/*
+ * Decides, at each moment, whether GPU work is timed: by the mode, the region, the control file and
+ * other tools' wish for CUPTI. It owns the thread that collects CUPTI's records.
+ */
+#ifndef GPUTRACE_LIFECYCLE_RECORDING_H
+#define GPUTRACE_LIFECYCLE_RECORDING_H
+
+#include <stdint.h>
+
+void recording_start(void);
+void recording_use_device(uint32_t device);
+
+/* Gives CUPTI up while the driver still works. Host calls are still recorded afterwards. */
+void recording_stop(void);
+
+#endif

@@ -1,0 +1,297 @@
+#include "sink/lane.h"
+
+#include <errno.h>
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/arch.h"
+#include "base/clock.h"
+#include "sink/definitions.h"
+
+enum {
+    BLOCK_BYTES = 32 << 10,
+    MAX_FULL_BLOCKS = 512,
+    WAKE_EVERY_BLOCKS = 32,
+};
+#define MAX_WAIT_NS (2 * NS_PER_S)
+
+struct entry {
+    uint32_t kind;
+    uint32_t size_bytes; /* with this header and padding */
+};
+
+struct block {
+    _Atomic(struct block *) next;
+    atomic_size_t used_bytes;
+    alignas(8) unsigned char data[BLOCK_BYTES];
+};
+
+/* start_ns is stored last and cleared first, so equal readings around the rest mean one call. */
+struct open_call {
+    atomic_uint_fast64_t start_ns, object, names, stacks, stream_and_kind;
+};
+
+struct lane {
+    struct block *tail;
+    size_t tail_bytes;
+    uint32_t thread;
+    struct open_call open;
+
+    alignas(64) struct block *head; /* the writer's, on a cache line of its own */
+    size_t head_bytes;
+    atomic_bool has_ended;
+    struct lane *next;
+};
+
+static ARCH_THREAD_LOCAL struct lane *own_lane;
+static pthread_key_t thread_end_key;
+static struct worker *writer_to_wake;
+static struct lane *drained_lanes; /* the writer's */
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t block_freed = PTHREAD_COND_INITIALIZER;
+static struct lane *new_lanes;
+static struct block *spare_blocks;
+static size_t full_blocks;
+static bool is_closed;
+static bool is_behind; /* a wait ran out: nobody waits again until the writer has caught up */
+
+static void end_lane(void *lane) {
+    own_lane = NULL;
+    atomic_store(&((struct lane *)lane)->has_ended, true);
+}
+
+void lanes_open(struct worker *writer) {
+    writer_to_wake = writer;
+    pthread_key_create(&thread_end_key, end_lane);
+}
+
+void lanes_close(void) {
+    pthread_mutex_lock(&lock);
+    is_closed = true;
+    pthread_cond_broadcast(&block_freed);
+    pthread_mutex_unlock(&lock);
+}
+
+static struct block *take_block_locked(void) {
+    struct block *block = spare_blocks;
+    if (block)
+        spare_blocks = atomic_load_explicit(&block->next, memory_order_relaxed);
+    else if (!(block = malloc(sizeof *block)))
+        return NULL;
+    atomic_store_explicit(&block->next, NULL, memory_order_relaxed);
+    atomic_store_explicit(&block->used_bytes, 0, memory_order_relaxed);
+    return block;
+}
+
+static void give_block(struct block *block, bool was_full) {
+    pthread_mutex_lock(&lock);
+    atomic_store_explicit(&block->next, spare_blocks, memory_order_relaxed);
+    spare_blocks = block;
+    full_blocks -= was_full;
+    if (full_blocks < MAX_FULL_BLOCKS / 2)
+        is_behind = false;
+    pthread_cond_signal(&block_freed);
+    pthread_mutex_unlock(&lock);
+}
+
+static __attribute__((noinline)) struct lane *open_lane(void) {
+    struct lane *lane = aligned_alloc(alignof(struct lane), sizeof *lane);
+    if (!lane)
+        return NULL;
+    memset(lane, 0, sizeof *lane);
+    lane->thread = (uint32_t)syscall(SYS_gettid);
+    char name[17] = "";
+    prctl(PR_GET_NAME, name);
+    define_thread(lane->thread, name);
+
+    pthread_mutex_lock(&lock);
+    lane->head = lane->tail = take_block_locked();
+    bool has_block = lane->tail != NULL;
+    if (has_block) {
+        lane->next = new_lanes;
+        new_lanes = lane;
+    }
+    pthread_mutex_unlock(&lock);
+    if (!has_block) {
+        free(lane);
+        return NULL;
+    }
+    pthread_setspecific(thread_end_key, lane);
+    return own_lane = lane;
+}
+
+static inline struct lane *current_lane(void) {
+    return own_lane ? own_lane : open_lane();
+}
+
+/* Returns when the wait began, or 0 if there was none. */
+static uint64_t wait_for_writer_locked(void) {
+    if (full_blocks < MAX_FULL_BLOCKS || is_behind || is_closed)
+        return 0;
+    uint64_t start_ns = clock_now_ns();
+    struct timespec deadline = clock_deadline(CLOCK_REALTIME, MAX_WAIT_NS);
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    worker_wake(writer_to_wake);
+    while (full_blocks >= MAX_FULL_BLOCKS && !is_behind && !is_closed)
+        if (pthread_cond_timedwait(&block_freed, &lock, &deadline) == ETIMEDOUT)
+            is_behind = full_blocks >= MAX_FULL_BLOCKS;
+    pthread_setcancelstate(cancel_state, NULL);
+    return start_ns;
+}
+
+static __attribute__((noinline)) bool change_block(struct lane *lane) {
+    pthread_mutex_lock(&lock);
+    uint64_t wait_start_ns = wait_for_writer_locked();
+    struct block *block = full_blocks < MAX_FULL_BLOCKS ? take_block_locked() : NULL;
+    bool wakes = block && ++full_blocks % WAKE_EVERY_BLOCKS == 0;
+    pthread_mutex_unlock(&lock);
+    if (!block)
+        return false;
+    atomic_store_explicit(&lane->tail->next, block, memory_order_release);
+    lane->tail = block;
+    lane->tail_bytes = 0;
+    if (wakes)
+        worker_wake(writer_to_wake);
+    if (wait_start_ns && !worker_is_current())
+        lane_append_tracer_span(wait_start_ns);
+    return true;
+}
+
+static inline void append(unsigned kind, const void *row, size_t row_bytes, const char *text) {
+    size_t text_bytes = text ? strnlen(text, LANE_MAX_TEXT_BYTES) : 0;
+    struct entry entry = {kind, (sizeof entry + row_bytes + text_bytes + (text != NULL) + 7) & ~7u};
+    struct lane *lane = current_lane();
+    if (!lane || (lane->tail_bytes + entry.size_bytes > BLOCK_BYTES && !change_block(lane))) {
+        count_loss(LOSS_WRITER_BEHIND, 1);
+        return;
+    }
+    unsigned char *at = lane->tail->data + lane->tail_bytes;
+    memcpy(at, &entry, sizeof entry);
+    memcpy(at + sizeof entry, row, row_bytes);
+    if (text) {
+        memcpy(at + sizeof entry + row_bytes, text, text_bytes);
+        at[sizeof entry + row_bytes + text_bytes] = '\0';
+    }
+    lane->tail_bytes += entry.size_bytes;
+    atomic_store_explicit(&lane->tail->used_bytes, lane->tail_bytes, memory_order_release);
+}
+
+uint32_t lane_thread_id(void) {
+    const struct lane *lane = current_lane();
+    return lane ? lane->thread : 0;
+}
+
+void lane_append(unsigned kind, const void *row, size_t size_bytes) {
+    append(kind, row, size_bytes, NULL);
+}
+
+void lane_append_call(const struct record_call *call) {
+    append(RECORD_CALL, call, sizeof *call, NULL);
+}
+
+void lane_append_range(const struct record_range *range, const char *name) {
+    append(RECORD_RANGE, range, sizeof *range, name);
+}
+
+void lane_append_tracer_span(uint64_t start_ns) {
+    struct record_span span = {.start_ns = start_ns, .thread = lane_thread_id()};
+    span.duration_ns = clock_now_ns() - start_ns;
+    span.kind = SPAN_TRACER;
+    lane_append(RECORD_SPAN, &span, sizeof span);
+}
+
+static inline void store_pair(atomic_uint_fast64_t *word, uint32_t high, uint32_t low) {
+    atomic_store_explicit(word, (uint64_t)high << 32 | low, memory_order_release);
+}
+
+void lane_publish(const struct record_call *call) {
+    struct lane *lane = current_lane();
+    if (!lane)
+        return;
+    struct open_call *open = &lane->open;
+    atomic_store_explicit(&open->start_ns, 0, memory_order_relaxed);
+    if (!call)
+        return;
+    atomic_store_explicit(&open->object, call->object, memory_order_release);
+    store_pair(&open->names, call->name, call->symbol);
+    store_pair(&open->stacks, call->stack, call->script_stack);
+    store_pair(&open->stream_and_kind, call->stream, (uint32_t)call->flags << 8 | call->kind);
+    atomic_store_explicit(&open->start_ns, call->start_ns, memory_order_release);
+}
+
+/* Stops at the block that was last when it began, so that one busy thread cannot starve the rest.
+ */
+static void drain_lane(struct lane *lane, void (*take)(unsigned, const void *, const char *)) {
+    size_t block_count = 1;
+    for (struct block *block = lane->head; (block = atomic_load(&block->next));)
+        block_count++;
+    while (block_count--) {
+        struct block *block = lane->head;
+        size_t used_bytes = atomic_load_explicit(&block->used_bytes, memory_order_acquire);
+        while (lane->head_bytes < used_bytes) {
+            const struct entry *entry = (const struct entry *)(block->data + lane->head_bytes);
+            const char *row = (const char *)(entry + 1);
+            bool has_text = entry->kind == RECORD_RANGE;
+            take(entry->kind, row, has_text ? row + sizeof(struct record_range) : NULL);
+            lane->head_bytes += entry->size_bytes;
+        }
+        if (block_count) {
+            lane->head = atomic_load(&block->next);
+            lane->head_bytes = 0;
+            give_block(block, true);
+        }
+    }
+}
+
+void lanes_drain(void (*take)(unsigned kind, const void *row, const char *text)) {
+    struct lane **end = &drained_lanes;
+    while (*end)
+        end = &(*end)->next;
+    pthread_mutex_lock(&lock);
+    *end = new_lanes;
+    new_lanes = NULL;
+    pthread_mutex_unlock(&lock);
+
+    for (struct lane **link = &drained_lanes; *link;) {
+        struct lane *lane = *link;
+        bool has_ended = atomic_load(&lane->has_ended);
+        drain_lane(lane, take);
+        if (has_ended) {
+            *link = lane->next;
+            give_block(lane->head, false);
+            free(lane);
+        } else {
+            link = &lane->next;
+        }
+    }
+}
+
+void lanes_list_open_calls(void (*take)(const struct record_call *call)) {
+    for (struct lane *lane = drained_lanes; lane; lane = lane->next) {
+        struct open_call *open = &lane->open;
+        struct record_call call = {.start_ns = atomic_load(&open->start_ns)};
+        call.object = atomic_load(&open->object);
+        uint64_t names = atomic_load(&open->names);
+        uint64_t stacks = atomic_load(&open->stacks);
+        uint64_t stream_and_kind = atomic_load(&open->stream_and_kind);
+        uint64_t now_ns = clock_now_ns();
+        if (!call.start_ns || call.start_ns != atomic_load(&open->start_ns))
+            continue;
+        call.duration_ns = now_ns - call.start_ns;
+        call.thread = lane->thread;
+        call.name = names >> 32;
+        call.symbol = (uint32_t)names;
+        call.stack = stacks >> 32;
+        call.script_stack = (uint32_t)stacks;
+        call.stream = stream_and_kind >> 32;
+        call.flags = (uint16_t)(stream_and_kind >> 8) | CALL_FLAG_UNFINISHED;
+        call.kind = (uint8_t)stream_and_kind;
+        take(&call);
+    }
+}

@@ -1,0 +1,23 @@
+/* Chooses and creates this process's trace, so that no process of a run overwrites another's. */
+#ifndef GPUTRACE_SINK_OUTPUT_NAME_H
+#define GPUTRACE_SINK_OUTPUT_NAME_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct output {
+    int file; /* locked for as long as it is open */
+    char path[PATH_MAX];
+    uint64_t run_id;
+    unsigned earlier_traces; /* of this run, beside it */
+    bool is_regular;         /* not a device or a pipe */
+};
+
+/* False, with errno set and path naming what was tried. */
+bool output_claim(struct output *output);
+
+/* The length of a path without its ".zst". */
+int output_stem_length(const char *path);
+
+#endif

@@ -1,0 +1,20 @@
+/* The thread that gathers every lane's records into chunks and writes them. */
+#ifndef GPUTRACE_SINK_WRITER_H
+#define GPUTRACE_SINK_WRITER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* on_failure runs on the writer's thread, once, after the failure has been told on stderr. */
+bool writer_start(void (*on_failure)(void));
+
+void writer_request_snapshot(void);
+
+struct writer_totals {
+    uint64_t calls, kernels;
+};
+
+/* Writes what is left and ends the file. False if the trace was cut short. */
+bool writer_finish(struct writer_totals *totals);
+
+#endif

@@ -1,0 +1,83 @@
+#include "stack/modules.h"
+
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sink/definitions.h"
+
+enum {
+    MAX_BUILD_ID_BYTES = 64
+};
+
+struct segment {
+    uintptr_t start, size_bytes, bias;
+    uint32_t module;
+};
+
+static int read_unload_count(struct dl_phdr_info *info, size_t size_bytes, void *count) {
+    (void)size_bytes;
+    *(unsigned long long *)count = info->dlpi_subs;
+    return 1;
+}
+
+void module_map_refresh(struct module_map *map) {
+    unsigned long long before = map->unload_count;
+    dl_iterate_phdr(read_unload_count, &map->unload_count);
+    if (map->unload_count != before)
+        map->segments.size_bytes = 0;
+}
+
+static void read_build_id(const char *notes, const ElfW(Phdr) * header, char *hex) {
+    size_t mask = header->p_align == 8 ? 7 : 3;
+    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= header->p_filesz;) {
+        const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + at);
+        size_t content = (at + sizeof *note + note->n_namesz + mask) & ~mask;
+        at = (content + note->n_descsz + mask) & ~mask;
+        if (at > header->p_filesz || note->n_type != NT_GNU_BUILD_ID ||
+            note->n_namesz != sizeof "GNU" || note->n_descsz > MAX_BUILD_ID_BYTES)
+            continue;
+        for (size_t i = 0; i < note->n_descsz; i++)
+            snprintf(hex + 2 * i, 3, "%02x", (unsigned char)notes[content + i]);
+    }
+}
+
+static uint32_t define_loaded_module(const struct dl_phdr_info *info) {
+    char build_id[2 * MAX_BUILD_ID_BYTES + 1] = "";
+    for (const ElfW(Phdr) *header = info->dlpi_phdr; header < info->dlpi_phdr + info->dlpi_phnum;
+         header++)
+        if (header->p_type == PT_NOTE) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+            read_build_id((const char *)(info->dlpi_addr + header->p_vaddr), header, build_id);
+    char path[PATH_MAX];
+    bool exists = realpath(*info->dlpi_name ? info->dlpi_name : "/proc/self/exe", path);
+    return define_module(exists ? path : info->dlpi_name, build_id);
+}
+
+static int find_segment(struct dl_phdr_info *info, size_t size_bytes, void *data) {
+    (void)size_bytes;
+    struct segment *segment = data;
+    for (const ElfW(Phdr) *header = info->dlpi_phdr; header < info->dlpi_phdr + info->dlpi_phnum;
+         header++) {
+        uintptr_t start = info->dlpi_addr + header->p_vaddr;
+        if (header->p_type == PT_LOAD && segment->start - start < header->p_memsz) {
+            *segment = (struct segment){start, header->p_memsz, info->dlpi_addr,
+                                        define_loaded_module(info)};
+            return 1;
+        }
+    }
+    return 0;
+}
+
+void module_map_place(struct module_map *map, uintptr_t address, struct record_frame *frame) {
+    struct segment found = {.start = address};
+    const struct segment *known = (const struct segment *)map->segments.data;
+    for (size_t i = 0; i < map->segments.size_bytes / sizeof *known && !found.size_bytes; i++)
+        if (address - known[i].start < known[i].size_bytes)
+            found = known[i];
+    if (!found.size_bytes && dl_iterate_phdr(find_segment, &found))
+        buffer_append(&map->segments, &found, sizeof found);
+    frame->module = found.module;
+    frame->address = address - found.bias;
+}

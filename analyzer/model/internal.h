@@ -22,7 +22,7 @@
     X(args, call_args) X(details, op_detail) X(devices, record_device) X(streams, model_stream) \
     X(threads, model_thread) X(modules, model_module) X(frames, model_frame) \
     X(symbols, model_symbol) X(stacks, model_stack) X(allocations, model_allocation) \
-    TIMED_TABLES(X)
+    X(orphans, model_orphan) TIMED_TABLES(X)
 
 /* clang-format on */
 

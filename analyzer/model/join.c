@@ -79,6 +79,8 @@ static void join_ops(struct model *model, struct call_index *index) {
         ops->call[op] = correlation ? issuing_call(index, correlation, ops->kind[op]) : MODEL_NONE;
         if (ops->call[op] != MODEL_NONE)
             model->calls.first_op[ops->call[op]] = op;
+        else if (correlation)
+            g_array_append_vals(model->orphans, &(struct model_orphan){op, correlation}, 1);
     }
 }
 

@@ -75,6 +75,11 @@ struct model_ops {
     uint8_t *kind;     /* enum op_kind */
 };
 
+/* An operation whose call is not in the model, though it may be in another part of the trace. */
+struct model_orphan {
+    uint32_t op, correlation;
+};
+
 struct model_stream {
     uint32_t id;      /* CUPTI's, as other tools show it; made up if the stream ran nothing */
     uint32_t device;  /* index, never MODEL_NONE */
@@ -169,8 +174,9 @@ enum model_feature {
 };
 
 struct model_health {
-    bool complete;  /* a clean end and no damage */
-    bool ended;     /* the writer closed the file */
+    bool complete; /* a clean end and no damage */
+    bool ended;    /* the writer closed the file */
+    bool is_being_written;
     bool is_window; /* --from/--to or a flight recorder left part of the run out */
     uint64_t losses[LOSS_KIND_COUNT];
     GPtrArray *notes; /* of owned sentences */
@@ -204,6 +210,7 @@ struct model {
     GArray *devices; /* struct record_device, whose name is a string_id; 0 means unknown */
     GArray *streams, *threads, *modules, *frames, *symbols, *stacks;    /* struct model_... */
     GArray *spans, *ranges, *allocations, *samples, *migrations, *gaps; /* these sorted by start */
+    GArray *orphans;       /* struct model_orphan, by operation */
     GHashTable *variables; /* name to value, both owned strings */
     GPtrArray *strings;
 

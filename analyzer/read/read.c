@@ -5,8 +5,10 @@
 #include <sys/stat.h>
 
 #include "read/importers.h"
+#include "read/native.h"
 
 static const struct reader *const readers[] = {
+    &native_reader,
     &kineto_reader,
     &nsys_reader,
     &nsys_report_reader,

@@ -8,6 +8,9 @@
 /* Calls and operations in one model. It needs about 100 bytes for each, analysis included. */
 #define READ_DEFAULT_MAX_EVENTS UINT64_C(60000000)
 
+/* Names, frames, streams and the like in one model. */
+#define READ_MAX_DEFINITIONS UINT64_C(20000000)
+
 struct read_options {
     struct model_window window;
     uint64_t max_events; /* more is refused with ERROR_TOO_LARGE and the window to ask for */

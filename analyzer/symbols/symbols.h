@@ -41,12 +41,24 @@ GArray *symbols_frames(struct symbols *symbols, uint32_t stack);
  */
 const char *symbols_call_name(struct symbols *symbols, uint32_t call);
 
+/* The same, but the set-up that a runtime call triggered keeps its own name: for counting calls. */
+const char *symbols_own_call_name(struct symbols *symbols, uint32_t call);
+
 /* Demangled in full; and cut down to what tells kernels apart in a table. */
 const char *symbols_kernel_name(struct symbols *symbols, string_id name);
 const char *symbols_kernel_short_name(struct symbols *symbols, string_id name);
 
 /* A kernel's short name, or a description such as "copy pageable to device" or "memset". */
 const char *symbols_op_name(struct symbols *symbols, uint32_t op);
+
+/* What `pack` stores for one level of a frame. Unknown parts are NULL or 0. */
+struct packed_level {
+    const char *function, *file, *source_text;
+    uint32_t line;
+};
+
+/* A new array of struct packed_level, innermost first; empty if nothing is known. */
+GArray *symbols_pack_frame(struct symbols *symbols, uint32_t frame);
 
 /* Sentences on what kept the sites asked for so far from having lines: no -g, a rebuilt binary. */
 const GPtrArray *symbols_notes(const struct symbols *symbols);

@@ -1,0 +1,58 @@
+/* What the files of symbols/ share. */
+#ifndef GPUTRACE_SYMBOLS_INTERNAL_H
+#define GPUTRACE_SYMBOLS_INTERNAL_H
+
+#include "symbols/finder.h"
+#include "symbols/origin.h"
+#include "symbols/symbols.h"
+
+/* Deeper frames are ignored. */
+#define STACK_MAX_DEPTH 512
+
+struct level {
+    struct source_frame frame;
+    const char *raw_function; /* as the binary has it */
+    const char *packed_text;
+    uint32_t module; /* index, or MODEL_NONE */
+    struct origin origin;
+    bool is_packed;
+};
+
+struct symbols {
+    const struct model *model;
+    struct finder *finder;
+    GStringChunk *text;
+    struct origin *module_origins;
+    GArray **levels; /* by frame: struct level, or NULL until needed */
+
+    const struct site **sites; /* by stack */
+    bool *has_sought_site;
+    GHashTable *sites_by_key;
+    GHashTable *kernels; /* the set of their names, as given; NULL until needed */
+
+    const char **runtime_names;             /* by stack; "" for none */
+    const char **full_names, **short_names; /* by string_id */
+    GPtrArray *notes;
+    GHashTable *noted;
+};
+
+/* Equal strings get the same pointer. NULL stays NULL. take() also frees its argument. */
+const char *symbols_keep(struct symbols *symbols, const char *text);
+const char *symbols_take(struct symbols *symbols, char *text);
+
+void symbols_note(struct symbols *symbols, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Resolves a frame, which opens its binary. There is always at least one level. */
+const GArray *symbols_levels(struct symbols *symbols, uint32_t frame);
+
+/* What is known without opening anything; OWNER_USER for a frame with no module. */
+struct origin symbols_module_origin(const struct symbols *symbols, uint32_t frame);
+
+static inline uint32_t symbols_caller(const struct symbols *symbols, uint32_t frame) {
+    return MODEL_AT(symbols->model, frames, model_frame, frame)->caller;
+}
+
+/* Its text if that is at hand, else NULL. */
+const char *symbols_source_text(struct symbols *symbols, const struct level *level);
+
+#endif

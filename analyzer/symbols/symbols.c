@@ -1,0 +1,280 @@
+/* Resolves frames and names, each once. */
+#include "symbols/internal.h"
+#include "symbols/names.h"
+
+struct symbols *symbols_new(const struct model *model, const char *const *binaries_dirs) {
+    struct symbols *symbols = g_new(struct symbols, 1);
+    *symbols = (struct symbols){
+        .model = model,
+        .finder = finder_new(model, binaries_dirs),
+        .text = g_string_chunk_new(16 << 10),
+        .module_origins = g_new(struct origin, model->modules->len),
+        .levels = g_new0(GArray *, model->frames->len),
+        .sites = g_new0(const struct site *, model->stacks->len),
+        .has_sought_site = g_new0(bool, model->stacks->len),
+        .sites_by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .runtime_names = g_new0(const char *, model->stacks->len),
+        .full_names = g_new0(const char *, model->strings->len),
+        .short_names = g_new0(const char *, model->strings->len),
+        .notes = g_ptr_array_new(),
+        .noted = g_hash_table_new(NULL, NULL),
+    };
+    for (uint32_t i = 0; i < model->modules->len; i++)
+        symbols->module_origins[i] =
+            origin_of_module(model_string(model, MODEL_AT(model, modules, model_module, i)->path));
+    return symbols;
+}
+
+void symbols_free(struct symbols *symbols) {
+    if (!symbols)
+        return;
+    for (uint32_t frame = 0; frame < symbols->model->frames->len; frame++)
+        g_clear_pointer(&symbols->levels[frame], g_array_unref);
+    finder_free(symbols->finder);
+    g_string_chunk_free(symbols->text);
+    g_free(symbols->module_origins);
+    g_free(symbols->levels);
+    g_free(symbols->sites);
+    g_free(symbols->has_sought_site);
+    g_hash_table_unref(symbols->sites_by_key);
+    g_clear_pointer(&symbols->kernels, g_hash_table_unref);
+    g_free(symbols->runtime_names);
+    g_free(symbols->full_names);
+    g_free(symbols->short_names);
+    g_ptr_array_unref(symbols->notes);
+    g_hash_table_unref(symbols->noted);
+    g_free(symbols);
+}
+
+const char *symbols_keep(struct symbols *symbols, const char *text) {
+    return text ? g_string_chunk_insert_const(symbols->text, text) : NULL;
+}
+
+const char *symbols_take(struct symbols *symbols, char *text) {
+    const char *kept = symbols_keep(symbols, text);
+    g_free(text);
+    return kept;
+}
+
+void symbols_note(struct symbols *symbols, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *note = (char *)symbols_take(symbols, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+    if (g_hash_table_add(symbols->noted, note))
+        g_ptr_array_add(symbols->notes, note);
+}
+
+const GPtrArray *symbols_notes(const struct symbols *symbols) {
+    return symbols->notes;
+}
+
+struct origin symbols_module_origin(const struct symbols *symbols, uint32_t frame) {
+    uint32_t module = MODEL_AT(symbols->model, frames, model_frame, frame)->module;
+    return module == MODEL_NONE ? (struct origin){OWNER_USER} : symbols->module_origins[module];
+}
+
+static const char *string_or_null(const struct model *model, string_id id) {
+    return id ? model_string(model, id) : NULL;
+}
+
+static void add_level(struct symbols *symbols, uint32_t index, struct level level) {
+    const struct model *model = symbols->model;
+    const struct model_frame *frame = MODEL_AT(model, frames, model_frame, index);
+    level.module = frame->module;
+    level.frame.function = level.raw_function;
+    level.frame.offset = frame->address;
+    if (frame->module == MODEL_NONE) {
+        /* With neither module nor name, it is code that was generated at run time. */
+        level.origin = frame->symbol_count ? origin_of_script(level.frame.file)
+                                           : (struct origin){OWNER_SYSTEM};
+        g_array_append_val(symbols->levels[index], level);
+        return;
+    }
+    level.frame.module =
+        basename(model_string(model, MODEL_AT(model, modules, model_module, frame->module)->path));
+    if (level.raw_function) {
+        g_autofree char *demangled = names_demangle(level.raw_function);
+        level.frame.function = symbols_take(symbols, names_function(demangled));
+    }
+    level.origin = symbols->module_origins[frame->module];
+    if (level.origin.owner == OWNER_USER)
+        level.origin = origin_of_native_code(level.frame.function, level.frame.file);
+    g_array_append_val(symbols->levels[index], level);
+}
+
+static void add_binary_levels(struct symbols *symbols, uint32_t index) {
+    const struct model_frame *frame = MODEL_AT(symbols->model, frames, model_frame, index);
+    enum found found;
+    struct binary *binary = finder_binary(symbols->finder, frame->module, &found);
+    if (!binary)
+        return;
+    /* A return address may belong to the line, or the function, after the call. */
+    uint64_t address = frame->address - 1;
+    g_autoptr(GArray) levels = g_array_new(FALSE, FALSE, sizeof(struct binary_level));
+    /* A library's DWARF can run to gigabytes, and its lines are never the answer. */
+    if (symbols->module_origins[frame->module].owner == OWNER_USER)
+        binary_levels(binary, address, levels);
+    else
+        g_array_append_vals(levels, &(struct binary_level){binary_symbol(binary, address)}, 1);
+    for (uint32_t i = 0; i < levels->len; i++) {
+        const struct binary_level *level = &g_array_index(levels, struct binary_level, i);
+        add_level(symbols, index,
+                  (struct level){{.file = level->file, .line = level->line}, level->function});
+    }
+}
+
+const GArray *symbols_levels(struct symbols *symbols, uint32_t index) {
+    if (symbols->levels[index])
+        return symbols->levels[index];
+    const struct model *model = symbols->model;
+    const struct model_frame *frame = MODEL_AT(model, frames, model_frame, index);
+    symbols->levels[index] = g_array_sized_new(FALSE, FALSE, sizeof(struct level), 1);
+    for (uint32_t i = 0; i < frame->symbol_count; i++) {
+        const struct model_symbol *symbol =
+            MODEL_AT(model, symbols, model_symbol, frame->first_symbol + i);
+        add_level(
+            symbols, index,
+            (struct level){{.file = string_or_null(model, symbol->file), .line = symbol->line},
+                           string_or_null(model, symbol->function),
+                           string_or_null(model, symbol->source_text),
+                           .is_packed = true});
+    }
+    if (!frame->symbol_count && frame->module != MODEL_NONE)
+        add_binary_levels(symbols, index);
+    if (!symbols->levels[index]->len)
+        add_level(symbols, index, (struct level){0});
+    return symbols->levels[index];
+}
+
+const char *symbols_source_text(struct symbols *symbols, const struct level *level) {
+    if (level->packed_text || !level->frame.file)
+        return level->packed_text;
+    enum found found;
+    char *text = finder_source_line(symbols->finder, level->frame.file, level->frame.line, &found);
+    if (found == FOUND_CHANGED)
+        symbols_note(symbols, "%s has changed since the run, so its lines are not quoted.",
+                     basename(level->frame.file));
+    const char *kept = symbols_take(symbols, text);
+    return kept && *kept ? kept : NULL;
+}
+
+static void append_frames(struct symbols *symbols, uint32_t frame, GArray *frames) {
+    for (int depth = 0; frame != MODEL_NONE && depth < STACK_MAX_DEPTH; depth++) {
+        const GArray *levels = symbols_levels(symbols, frame);
+        for (uint32_t i = 0; i < levels->len; i++)
+            g_array_append_val(frames, g_array_index(levels, struct level, i).frame);
+        frame = symbols_caller(symbols, frame);
+    }
+}
+
+GArray *symbols_frames(struct symbols *symbols, uint32_t stack) {
+    GArray *frames = g_array_new(FALSE, FALSE, sizeof(struct source_frame));
+    if (stack != MODEL_NONE) {
+        append_frames(symbols, MODEL_AT(symbols->model, stacks, model_stack, stack)->native,
+                      frames);
+        append_frames(symbols, MODEL_AT(symbols->model, stacks, model_stack, stack)->script,
+                      frames);
+    }
+    return frames;
+}
+
+GArray *symbols_pack_frame(struct symbols *symbols, uint32_t frame) {
+    GArray *packed = g_array_new(FALSE, FALSE, sizeof(struct packed_level));
+    const GArray *levels = symbols_levels(symbols, frame);
+    for (uint32_t i = 0; i < levels->len; i++) {
+        const struct level *level = &g_array_index(levels, struct level, i);
+        bool may_be_site =
+            level->origin.owner == OWNER_USER || level->origin.owner == OWNER_PACKAGE;
+        struct packed_level row = {level->raw_function, level->frame.file,
+                                   may_be_site ? symbols_source_text(symbols, level) : NULL,
+                                   level->frame.line};
+        if (row.function || row.file)
+            g_array_append_val(packed, row);
+    }
+    return packed;
+}
+
+/* "cudaMemcpy" for cudaMemcpy_ptds, and "cudaLaunchKernel" for __cudaLaunchKernel; else NULL. */
+static char *runtime_name(const char *function) {
+    const char *name = function ? function + strspn(function, "_") : "";
+    if (!g_str_has_prefix(name, "cuda") || !g_ascii_isupper(name[strlen("cuda")]))
+        return NULL;
+    /* The first part of what <<<>>> turns into. */
+    if (g_str_has_prefix(function, "__cudaGetKernel"))
+        return g_strdup("cudaLaunchKernel");
+    return g_strndup(name, strcspn(name, "_.<"));
+}
+
+static const char *find_runtime_name(struct symbols *symbols, uint32_t frame) {
+    for (int depth = 0; frame != MODEL_NONE && depth < STACK_MAX_DEPTH; depth++) {
+        if (symbols_module_origin(symbols, frame).owner >= OWNER_LIBRARY)
+            break;
+        const GArray *levels = symbols_levels(symbols, frame);
+        const struct level *level = &g_array_index(levels, struct level, levels->len - 1);
+        char *name = runtime_name(level->frame.function);
+        if (name)
+            return symbols_take(symbols, name);
+        if (level->origin.owner == OWNER_USER && level->frame.function)
+            break;
+        frame = symbols_caller(symbols, frame);
+    }
+    return "";
+}
+
+const char *symbols_call_name(struct symbols *symbols, uint32_t call) {
+    const struct model *model = symbols->model;
+    const char *name = model_string(model, model->calls.name[call]);
+    uint32_t stack = model->calls.stack[call];
+    if (stack == MODEL_NONE || model->calls.flags[call] & (CALL_FLAG_RUNTIME | CALL_FLAG_NESTED) ||
+        model->calls.kind[call] == CALL_MPI || g_str_has_prefix(name, "cuda"))
+        return name;
+    if (!symbols->runtime_names[stack])
+        symbols->runtime_names[stack] =
+            find_runtime_name(symbols, MODEL_AT(model, stacks, model_stack, stack)->native);
+    return *symbols->runtime_names[stack] ? symbols->runtime_names[stack] : name;
+}
+
+const char *symbols_own_call_name(struct symbols *symbols, uint32_t call) {
+    const struct model *model = symbols->model;
+    enum call_kind kind = model->calls.kind[call];
+    bool is_set_up = kind >= CALL_INIT && kind <= CALL_FUNCTION_LOOKUP;
+    return is_set_up ? model_string(model, model->calls.name[call])
+                     : symbols_call_name(symbols, call);
+}
+
+const char *symbols_kernel_name(struct symbols *symbols, string_id name) {
+    if (!symbols->full_names[name])
+        symbols->full_names[name] = symbols_take(
+            symbols, names_demangle(name ? model_string(symbols->model, name) : "unnamed kernel"));
+    return symbols->full_names[name];
+}
+
+const char *symbols_kernel_short_name(struct symbols *symbols, string_id name) {
+    if (!symbols->short_names[name])
+        symbols->short_names[name] =
+            symbols_take(symbols, names_short(symbols_kernel_name(symbols, name)));
+    return symbols->short_names[name];
+}
+
+const char *symbols_op_name(struct symbols *symbols, uint32_t op) {
+    const struct op_detail *detail = model_op_detail(symbols->model, op);
+    switch (symbols->model->ops.kind[op]) {
+    case OP_KERNEL:
+        return symbols_kernel_short_name(symbols, detail->name);
+    case OP_MEMSET:
+        return "memset";
+    case OP_HOST_FUNCTION:
+        return "host function";
+    default:
+        break;
+    }
+    if (detail->is_peer)
+        return "copy between devices";
+    if (!detail->source && !detail->destination)
+        return "copy";
+    char name[64];
+    g_snprintf(name, sizeof name, "copy %s to %s", memory_kind_name(detail->source),
+               memory_kind_name(detail->destination));
+    return symbols_keep(symbols, name);
+}

@@ -1,4 +1,5 @@
 sources = files(
+  'activity.c',
   'allocations.c',
   'communication.c',
   'copy_rates.c',
@@ -12,8 +13,10 @@ sources = files(
   'projection.c',
   'range_names.c',
   'range_stats.c',
+  'stats.c',
   'step_causes.c',
   'steps.c',
   'stretches.c',
+  'tally.c',
   'traffic.c',
 )

@@ -4,6 +4,7 @@
 
 #include "output/table.h"
 #include "read/read.h"
+#include "symbols/symbols.h"
 
 enum exit_status {
     EXIT_DONE = 0,
@@ -51,6 +52,10 @@ void invocation_warn_if_incomplete(const struct model *model);
 /* Opens a sink in the chosen format; for JSON, the top object with its schema. And closes it. */
 struct table_sink invocation_begin_output(const struct invocation *invocation);
 void invocation_end_output(struct table_sink *sink);
+
+/* The same, after the notes on the trace: in the JSON, under the text, or on standard error. */
+void invocation_end_with_health(struct table_sink *sink, const struct model *model,
+                                const struct symbols *symbols);
 
 /* One line on standard error, after the program's name. Arguments may be raw. */
 void cli_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);

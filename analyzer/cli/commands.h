@@ -7,6 +7,8 @@
 /* clang-format off */
 #define COMMAND_TABLE(X) \
     X(report) \
+    X(stats) \
+    X(events) \
     /* the first runs when none is named */
 /* clang-format on */
 

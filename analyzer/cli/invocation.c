@@ -1,6 +1,8 @@
 /* What commands share once the command line is parsed. */
 #include "cli/command.h"
 #include "cli/progress.h"
+#include "model/units.h"
+#include "output/health.h"
 #include "output/text.h"
 
 enum {
@@ -48,4 +50,16 @@ void invocation_end_output(struct table_sink *sink) {
     if (sink->json)
         json_end_object(sink->json);
     g_clear_pointer(&sink->json, json_free);
+}
+
+void invocation_end_with_health(struct table_sink *sink, const struct model *model,
+                                const struct symbols *symbols) {
+    if (sink->format == FORMAT_JSON)
+        health_json(sink->json, model, symbols);
+    else if (sink->format == FORMAT_TEXT)
+        health_print(sink->page, model, symbols);
+    else if (health_dropped_records(model))
+        cli_warn("warning: %s lacks %s records that were lost while tracing", model->path,
+                 units_count(health_dropped_records(model)).text);
+    invocation_end_output(sink);
 }

@@ -1,14 +1,17 @@
+#include "output/report.h"
 #include "cli/commands.h"
-#include "model/units.h"
 
 static enum exit_status run(const struct invocation *invocation, GError **error) {
     struct model *model = invocation_read(invocation, invocation->arguments[0], error);
     if (!model)
         return EXIT_ERROR;
-    page_paragraph(&invocation->page, 0, STYLE_PLAIN, "%s: %s calls and %s GPU operations in %s.",
-                   model->path, units_count(model->calls.count).text,
-                   units_count(model->ops.count).text,
-                   units_duration(model->end_ns - model->start_ns).text);
+    struct symbols *symbols = symbols_new(model, invocation->binaries_dirs);
+    struct report *report = report_new(model, symbols);
+    struct table_sink sink = invocation_begin_output(invocation);
+    (sink.json ? report_json : report_print)(&sink, report);
+    invocation_end_output(&sink);
+    report_free(report);
+    symbols_free(symbols);
     model_free(model);
     return EXIT_DONE;
 }

@@ -79,3 +79,13 @@ const char *op_kind_name(enum op_kind kind) {
     static const char *const names[] = {"kernel", "copy", "memset", "host_function"};
     return names[kind];
 }
+
+const char *model_stream_kind_name(const struct model_stream *stream) {
+    if (stream->flags & STREAM_FLAG_LEGACY)
+        return "legacy";
+    if (stream->flags & STREAM_FLAG_PER_THREAD)
+        return "per-thread";
+    if (!stream->flags_known)
+        return NULL;
+    return stream->flags & STREAM_FLAG_NON_BLOCKING ? "non-blocking" : "blocking";
+}

@@ -224,6 +224,14 @@ const char *call_kind_name(enum call_kind kind);
 const char *memory_kind_name(enum memory_kind kind);
 const char *op_kind_name(enum op_kind kind);
 
+/* "legacy", "per-thread", "non-blocking" or "blocking"; NULL if unknown. */
+const char *model_stream_kind_name(const struct model_stream *stream);
+
+/* Adds durations that are not negative. Only a corrupt trace reaches the ceiling. */
+static inline int64_t model_add_ns(int64_t sum_ns, int64_t duration_ns) {
+    return MIN(sum_ns + duration_ns, INT64_MAX / 2);
+}
+
 /* Whether a call of this kind puts an operation in a stream. */
 static inline bool call_kind_issues_work(enum call_kind kind) {
     return kind >= CALL_LAUNCH && kind <= CALL_MEMSET;
@@ -255,6 +263,14 @@ static inline uint32_t model_op_device(const struct model *model, uint32_t op) {
 
 static inline int64_t model_call_ns(const struct model *model, uint32_t call) {
     return model->calls.end_ns[call] - model->calls.start_ns[call];
+}
+
+/* A poll's "not ready" is an answer, not a failure. */
+static inline bool model_call_failed(const struct model *model, uint32_t call) {
+    enum {
+        NOT_READY = 600
+    };
+    return model->calls.result[call] && model->calls.result[call] != NOT_READY;
 }
 
 static inline int64_t model_op_ns(const struct model *model, uint32_t op) {

@@ -1,11 +1,17 @@
 sources = files(
   'communication_view.c',
+  'event_table.c',
+  'health.c',
   'json.c',
   'loop_view.c',
   'memory_view.c',
   'migration_tables.c',
   'page.c',
   'range_table.c',
+  'report.c',
+  'report_json.c',
+  'report_text.c',
+  'stats_table.c',
   'table.c',
   'text.c',
 )

@@ -114,7 +114,8 @@ static bool is_dull(const char *word) {
     static const char *const dull[] = {"",      "void",   "char",  "int",   "long",  "unsigned",
                                        "bool",  "true",   "false", "array", "tuple", "pair",
                                        "short", "signed", "const", NULL};
-    return g_ascii_isdigit(*word) || *word == '-' || g_strv_contains(dull, word);
+    return g_ascii_isdigit(*word) || *word == '-' || g_strv_contains(dull, word) ||
+           g_str_has_prefix(word, "gpu_kernel_impl");
 }
 
 /* The name, and as many of the distinct words in its template arguments as fit. */
@@ -123,11 +124,12 @@ static char *with_telling_words(const char *name) {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     GString *text = g_string_new(words[0]);
     g_string_append_c(text, '<');
-    for (char **word = words + 1; *word && text->len < SHORT_MAX_BYTES; word++)
-        if (!is_dull(*word) && !g_str_has_prefix(*word, "gpu_kernel_impl") &&
-            text->len + strlen(*word) + strlen(", …>") <= SHORT_MAX_BYTES + 2 &&
-            g_hash_table_add(seen, *word))
+    /* The first is kept however long: in CUTLASS's Kernel2<...> it is the real name. */
+    for (char **word = words + 1; *word; word++) {
+        bool fits = !g_hash_table_size(seen) || text->len + strlen(*word) + 4 <= SHORT_MAX_BYTES;
+        if (fits && !is_dull(*word) && g_hash_table_add(seen, *word))
             g_string_append_printf(text, "%s, ", *word);
+    }
     g_string_append(text, "…>");
     return g_string_free(text, FALSE);
 }

@@ -1,0 +1,117 @@
+/* Reads a trace in parts, so its size does not matter. */
+#include "cli/commands.h"
+#include "output/health.h"
+#include "output/stats_table.h"
+
+static char *only_table;
+
+static const GOptionEntry options[] = {
+    {"table", 0, 0, G_OPTION_ARG_STRING, &only_table,
+     "Only this table: kernels, copies, calls, launch_delays...", "NAME"},
+    {0},
+};
+
+struct gathering {
+    const struct invocation *invocation;
+    struct stats *stats;
+    size_t part_count;
+    struct model *model; /* the last part */
+    struct symbols *symbols;
+};
+
+static void print_kernels(struct table_sink *sink, const struct gathering *gathering) {
+    stats_table(sink, gathering->stats, STATS_KERNELS, SIZE_MAX);
+    if (sink->format == FORMAT_TEXT)
+        health_print_gpu_caveat(sink->page, gathering->model);
+}
+
+static void print_copies(struct table_sink *sink, const struct gathering *gathering) {
+    stats_table(sink, gathering->stats, STATS_TRANSFERS, SIZE_MAX);
+}
+
+static void print_calls(struct table_sink *sink, const struct gathering *gathering) {
+    stats_table(sink, gathering->stats, STATS_CALLS, SIZE_MAX);
+}
+
+static void print_delays(struct table_sink *sink, const struct gathering *gathering) {
+    stats_table(sink, gathering->stats, STATS_DELAYS, SIZE_MAX);
+}
+
+static const struct {
+    const char *name; /* its JSON key */
+    void (*print)(struct table_sink *sink, const struct gathering *gathering);
+    bool needs_whole_model; /* so it is left out for a trace of several parts */
+} tables[] = {
+    {"kernels", print_kernels},
+    {"copies", print_copies},
+    {"calls", print_calls},
+    {"launch_delays", print_delays},
+};
+
+static void drop_part(struct gathering *gathering) {
+    g_clear_pointer(&gathering->symbols, symbols_free);
+    g_clear_pointer(&gathering->model, model_free);
+}
+
+static void take_part(struct model *part, void *data) {
+    struct gathering *gathering = data;
+    drop_part(gathering);
+    gathering->part_count++;
+    gathering->model = part;
+    gathering->symbols = symbols_new(part, gathering->invocation->binaries_dirs);
+    stats_add(gathering->stats, part, gathering->symbols, STATS_ALL_GROUPS);
+}
+
+static bool check_table_name(GError **error) {
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (size_t i = 0; only_table && i < G_N_ELEMENTS(tables); i++) {
+        if (g_str_equal(only_table, tables[i].name))
+            return true;
+        g_string_append_printf(known, "%s%s", i ? ", " : "", tables[i].name);
+    }
+    return !only_table ||
+           error_set(error, ERROR_USAGE, "--table takes %s; not \"%s\"", known->str, only_table);
+}
+
+static void print_tables(const struct gathering *gathering) {
+    struct table_sink sink = invocation_begin_output(gathering->invocation);
+    g_autoptr(GString) left_out = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        if (only_table && !g_str_equal(only_table, tables[i].name))
+            continue;
+        if (tables[i].needs_whole_model && gathering->part_count > 1)
+            g_string_append_printf(left_out, "%s%s", left_out->len ? ", " : "", tables[i].name);
+        else
+            tables[i].print(&sink, gathering);
+    }
+    invocation_end_with_health(&sink, gathering->model, gathering->symbols);
+    if (left_out->len)
+        cli_warn("the trace was read in parts, so these tables need a window (--from, --to): %s",
+                 left_out->str);
+}
+
+static enum exit_status run(const struct invocation *invocation, GError **error) {
+    struct gathering gathering = {invocation, stats_new()};
+    struct read_options read = invocation->read;
+    read.window.whole_events = true;
+    bool is_read = check_table_name(error) && read_trace_in_parts(invocation->arguments[0], &read,
+                                                                  take_part, &gathering, error);
+    if (is_read) {
+        invocation_warn_if_incomplete(gathering.model);
+        print_tables(&gathering);
+    }
+    drop_part(&gathering);
+    stats_free(gathering.stats);
+    return is_read ? EXIT_DONE : EXIT_ERROR;
+}
+
+const struct command stats_command = {
+    .name = "stats",
+    .arguments = "TRACE",
+    .summary = "Tabulate kernels, copies, calls and launch delays, in a trace of any size",
+    .min_arguments = 1,
+    .max_arguments = 1,
+    .shared_options = TAKES_JSON | TAKES_CSV | TAKES_WINDOW | TAKES_BINARIES,
+    .options = options,
+    .run = run,
+};

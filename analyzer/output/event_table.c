@@ -1,0 +1,229 @@
+#include "output/event_table.h"
+
+#include <inttypes.h>
+
+#include "model/units.h"
+
+const char *const event_kinds[] = {"call",          "kernel", "copy",     "memset",
+                                   "host_function", "range",  "overhead", NULL};
+
+struct event {
+    const char *kind, *name, *short_name;
+    int64_t start_ns, end_ns;
+    uint32_t call; /* its own, or the one behind it; these may be MODEL_NONE */
+    uint32_t op, thread, stream;
+    bool is_call;
+};
+
+static struct event call_event(const struct event_query *query, uint32_t call) {
+    const struct model_calls *calls = &query->model->calls;
+    const char *name = symbols_own_call_name(query->symbols, call);
+    return (struct event){"call",
+                          name,
+                          name,
+                          calls->start_ns[call],
+                          calls->end_ns[call],
+                          call,
+                          MODEL_NONE,
+                          calls->thread[call],
+                          calls->stream[call],
+                          true};
+}
+
+static struct event op_event(const struct event_query *query, uint32_t op) {
+    const struct model *model = query->model;
+    const struct model_ops *ops = &model->ops;
+    const char *short_name = symbols_op_name(query->symbols, op);
+    const char *name = ops->kind[op] == OP_KERNEL
+                           ? symbols_kernel_name(query->symbols, model_op_detail(model, op)->name)
+                           : short_name;
+    uint32_t call = ops->call[op];
+    return (struct event){op_kind_name(ops->kind[op]),
+                          name,
+                          short_name,
+                          ops->start_ns[op],
+                          ops->end_ns[op],
+                          call,
+                          op,
+                          call == MODEL_NONE ? MODEL_NONE : model->calls.thread[call],
+                          ops->stream[op]};
+}
+
+static struct event range_event(const struct event_query *query, uint32_t index) {
+    const struct model_range *range = MODEL_AT(query->model, ranges, model_range, index);
+    const char *name = model_string(query->model, range->name);
+    return (struct event){"range",    name,       name,          range->start_ns, range->end_ns,
+                          MODEL_NONE, MODEL_NONE, range->thread, MODEL_NONE};
+}
+
+static struct event span_event(const struct event_query *query, uint32_t index) {
+    static const char *const names[SPAN_KIND_COUNT] = {
+        "module load", "kernel load", "JIT", "launch queue full", "tracer", "host function"};
+    const struct model_span *span = MODEL_AT(query->model, spans, model_span, index);
+    return (struct event){"overhead",     names[span->kind], names[span->kind],
+                          span->start_ns, span->end_ns,      span->call,
+                          MODEL_NONE,     span->thread,      MODEL_NONE};
+}
+
+static void put_id(struct table *table, bool is_known, int64_t id) {
+    table_int(table, is_known ? id : MODEL_UNKNOWN_NS);
+}
+
+static void put_place(struct table *table, const struct model *model, const struct event *event) {
+    const struct model_stream *stream =
+        event->stream == MODEL_NONE ? NULL : model_stream(model, event->stream);
+    const struct model_thread *thread =
+        event->thread == MODEL_NONE ? NULL : MODEL_AT(model, threads, model_thread, event->thread);
+    uint32_t correlation = event->call == MODEL_NONE ? 0 : model->calls.correlation[event->call];
+    put_id(table, stream, stream ? model_device(model, stream->device)->ordinal : 0);
+    put_id(table, stream, stream ? stream->id : 0);
+    put_id(table, thread, thread ? thread->id : 0);
+    table_text(table, thread && thread->name ? model_string(model, thread->name) : NULL);
+    put_id(table, correlation, correlation);
+}
+
+static void put_shape(struct table *table, const uint32_t *shape) {
+    char text[40];
+    if (shape && shape[0])
+        g_snprintf(text, sizeof text, "%ux%ux%u", shape[0], shape[1], shape[2]);
+    table_text(table, shape && shape[0] ? text : NULL);
+}
+
+static void put_arguments(struct table *table, const struct model *model,
+                          const struct event *event) {
+    const struct op_detail *op = event->op == MODEL_NONE ? NULL : model_op_detail(model, event->op);
+    const struct call_args *args = event->is_call ? model_call_args(model, event->call) : NULL;
+    enum call_kind kind = args ? model->calls.kind[event->call] : CALL_OTHER;
+    bool is_sized = (kind >= CALL_COPY && kind <= CALL_MAP) || kind == CALL_PREFETCH;
+    uint64_t bytes = op ? op->bytes : args && is_sized ? args->bytes : 0;
+    put_id(table, bytes, (int64_t)bytes);
+    put_shape(table, op ? op->grid : kind == CALL_LAUNCH ? args->grid : NULL);
+    put_shape(table, op ? op->block : kind == CALL_LAUNCH ? args->block : NULL);
+    bool has_result = args && model->features & MODEL_HAS_RESULTS &&
+                      !(model->calls.flags[event->call] & CALL_FLAG_UNFINISHED);
+    put_id(table, has_result, has_result ? model->calls.result[event->call] : 0);
+}
+
+static char *stack_text(struct symbols *symbols, uint32_t stack) {
+    g_autoptr(GArray) frames = symbols_frames(symbols, stack);
+    GString *text = g_string_new(NULL);
+    for (uint32_t i = 0; i < frames->len; i++) {
+        const struct source_frame *frame = &g_array_index(frames, struct source_frame, i);
+        g_string_append(text, i ? " < " : "");
+        if (frame->function)
+            g_string_append(text, frame->function);
+        else
+            g_string_append_printf(text, "%s+0x%" PRIx64, frame->module ? frame->module : "",
+                                   frame->offset);
+        if (frame->file)
+            g_string_append_printf(text, " (%s:%u)", basename(frame->file), frame->line);
+    }
+    return g_string_free(text, !text->len);
+}
+
+static void put_site(struct table *table, const struct event_query *query, uint32_t stack) {
+    const struct site *site = symbols_site(query->symbols, stack);
+    table_text(table, site ? site->label : NULL);
+    table_text(table, site ? site->frame.file : NULL);
+    put_id(table, site && site->frame.line, site ? site->frame.line : 0);
+    table_text(table, site ? site->frame.function : NULL);
+}
+
+static char *call_remark(const struct event_query *query, uint32_t call) {
+    const struct model *model = query->model;
+    uint16_t flags = model->calls.flags[call];
+    if (flags & CALL_FLAG_UNFINISHED)
+        return g_strdup("had not returned");
+    if (model_call_failed(model, call))
+        return g_strdup_printf("failed with error %u", model->calls.result[call]);
+    if (flags & CALL_FLAG_CAPTURED)
+        return g_strdup("captured into a graph");
+    return flags & CALL_FLAG_NESTED ? g_strdup("inside another call") : NULL;
+}
+
+static void put_event(struct table *table, const struct event_query *query,
+                      const struct event *event) {
+    const struct model *model = query->model;
+    uint32_t stack = event->call == MODEL_NONE ? MODEL_NONE : model->calls.stack[event->call];
+    table_int(table, event->start_ns);
+    table_int(table, event->end_ns - event->start_ns);
+    table_text(table, event->kind);
+    table_text(table, event->short_name);
+    table_text(table, event->name);
+    put_place(table, model, event);
+    put_arguments(table, model, event);
+    put_site(table, query, stack);
+    g_autofree char *remark = event->is_call ? call_remark(query, event->call) : NULL;
+    table_text(table, remark);
+    g_autofree char *frames = query->with_stacks ? stack_text(query->symbols, stack) : NULL;
+    table_text(table, frames);
+}
+
+static bool is_wanted(const struct event_query *query, const struct event *event) {
+    return (!query->kinds || g_strv_contains(query->kinds, event->kind)) &&
+           (!query->name_part || strstr(event->name, query->name_part));
+}
+
+struct event_source {
+    struct event (*at)(const struct event_query *query, uint32_t index);
+    uint32_t count, next;
+    struct event head;
+};
+
+static bool advance(struct event_source *source, const struct event_query *query) {
+    source->head.kind = NULL;
+    if (source->next < source->count)
+        source->head = source->at(query, source->next++);
+    return source->head.kind;
+}
+
+static void put_events(struct table *table, const struct event_query *query) {
+    const struct model *model = query->model;
+    struct event_source sources[] = {{range_event, model->ranges->len},
+                                     {call_event, model->calls.count},
+                                     {span_event, model->spans->len},
+                                     {op_event, model->ops.count}};
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
+        advance(&sources[i], query);
+    for (;;) {
+        struct event_source *first = NULL;
+        for (struct event_source *source = sources; source < sources + G_N_ELEMENTS(sources);
+             source++)
+            if (source->head.kind && (!first || source->head.start_ns < first->head.start_ns))
+                first = source;
+        if (!first)
+            return;
+        if (is_wanted(query, &first->head))
+            put_event(table, query, &first->head);
+        advance(first, query);
+    }
+}
+
+void event_table(struct table_sink *sink, const struct event_query *query) {
+    const char *stack = query->with_stacks ? "stack" : NULL;
+    const struct table_column columns[] = {
+        {"start_ns", "start (s)", CELL_TIME},
+        {"duration_ns", "duration", CELL_DURATION},
+        {"kind", "kind", CELL_TEXT},
+        {NULL, "name", CELL_TEXT},
+        {"name", NULL, CELL_TEXT},
+        {"device", query->model->devices->len > 1 ? "GPU" : NULL, CELL_ID},
+        {"stream", "stream", CELL_ID},
+        {"thread", query->model->threads->len > 1 ? "thread" : NULL, CELL_ID},
+        {"thread_name", NULL, CELL_TEXT},
+        {"correlation", NULL, CELL_ID},
+        {"bytes", "size", CELL_BYTES},
+        {"grid", NULL, CELL_TEXT},
+        {"block", NULL, CELL_TEXT},
+        {"result", NULL, CELL_ID},
+        {NULL, "site", CELL_TEXT},
+        {"file", NULL, CELL_TEXT},
+        {"line", NULL, CELL_ID},
+        {"function", NULL, CELL_TEXT},
+        {"why", "why", CELL_TEXT},
+        {stack, stack, CELL_TEXT},
+    };
+    struct table *table = table_begin(sink, "events", NULL, columns, G_N_ELEMENTS(columns));
+    put_events(table, query);
+    table_end(table);
+}

@@ -1,0 +1,23 @@
+/* One row for each call, GPU operation, range and span, in order of start. */
+#ifndef GPUTRACE_OUTPUT_EVENT_TABLE_H
+#define GPUTRACE_OUTPUT_EVENT_TABLE_H
+
+#include "analysis/graph.h"
+#include "output/table.h"
+#include "symbols/symbols.h"
+
+/* The values of the kind column, ending in NULL. */
+extern const char *const event_kinds[];
+
+/* All borrowed. */
+struct event_query {
+    const struct model *model;
+    struct symbols *symbols;
+    const char *const *kinds; /* ending in NULL; NULL for all */
+    const char *name_part;    /* or NULL */
+    bool with_stacks;
+};
+
+void event_table(struct table_sink *sink, const struct event_query *query);
+
+#endif

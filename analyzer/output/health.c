@@ -1,0 +1,65 @@
+#include "output/health.h"
+
+#include "model/units.h"
+
+uint64_t health_dropped_records(const struct model *model) {
+    uint64_t count = 0;
+    for (int kind = 0; kind < LOSS_KIND_COUNT; kind++)
+        count += model->health.losses[kind];
+    return count;
+}
+
+static GPtrArray *all_notes(const struct model *model, const struct symbols *symbols) {
+    GPtrArray *notes = g_ptr_array_new();
+    g_ptr_array_extend(notes, model->health.notes, NULL, NULL);
+    if (symbols)
+        g_ptr_array_extend(notes, (GPtrArray *)symbols_notes(symbols), NULL, NULL);
+    return notes;
+}
+
+void health_json(struct json *json, const struct model *model, const struct symbols *symbols) {
+    json_begin_object(json, "health");
+    json_bool(json, "complete", model->health.complete);
+    json_int(json, "dropped_records", (int64_t)health_dropped_records(model));
+    json_bool(json, "gpu_timing", model->features & MODEL_HAS_GPU_TIMING);
+    json_bool(json, "still_running", model->health.is_being_written);
+    json_bool(json, "whole_run", !model->health.is_window);
+    json_begin_array(json, "notes");
+    g_autoptr(GPtrArray) notes = all_notes(model, symbols);
+    for (uint32_t i = 0; i < notes->len; i++)
+        json_string(json, NULL, notes->pdata[i]);
+    json_end_array(json);
+    json_end_object(json);
+}
+
+void health_print(const struct page *page, const struct model *model,
+                  const struct symbols *symbols) {
+    g_autoptr(GPtrArray) notes = all_notes(model, symbols);
+    if (notes->len)
+        page_heading(page, "About this trace");
+    for (uint32_t i = 0; i < notes->len; i++) {
+        size_t column = page_print(page, STYLE_PLAIN, "  - ");
+        page_wrap(page, column, column, STYLE_PLAIN, notes->pdata[i]);
+        page_newline(page);
+    }
+}
+
+void health_print_gpu_caveat(const struct page *page, const struct model *model) {
+    if (!(model->features & MODEL_HAS_GPU_TIMING))
+        return;
+    const uint64_t *losses = model->health.losses;
+    uint64_t lost = losses[LOSS_WRITER_BEHIND] + losses[LOSS_CUPTI_DROPPED] +
+                    losses[LOSS_NO_TIMESTAMPS] + losses[LOSS_END_BEFORE_START];
+    int64_t untimed_ns = 0;
+    for (uint32_t i = 0; i < model->gaps->len; i++)
+        untimed_ns += MODEL_AT(model, gaps, model_gap, i)->end_ns -
+                      MODEL_AT(model, gaps, model_gap, i)->start_ns;
+    if (lost)
+        page_paragraph(page, 2, STYLE_YELLOW,
+                       "%s record%s lost, so counts and totals may be too low.",
+                       units_count(lost).text, lost == 1 ? " was" : "s were");
+    if (untimed_ns)
+        page_paragraph(page, 2, STYLE_YELLOW,
+                       "GPU work was not timed for %s of the run, and is missing here.",
+                       units_duration(untimed_ns).text);
+}

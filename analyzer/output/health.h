@@ -1,0 +1,20 @@
+/* What a reader must know before trusting the figures: damage, losses and missing symbols. */
+#ifndef GPUTRACE_OUTPUT_HEALTH_H
+#define GPUTRACE_OUTPUT_HEALTH_H
+
+#include "output/json.h"
+#include "output/page.h"
+#include "symbols/symbols.h"
+
+/* Both come last, since symbols, which may be NULL, has notes only on the sites asked for so far.
+ */
+void health_json(struct json *json, const struct model *model, const struct symbols *symbols);
+void health_print(const struct page *page, const struct model *model,
+                  const struct symbols *symbols);
+
+/* One line to put beside GPU figures, if work is missing from them. */
+void health_print_gpu_caveat(const struct page *page, const struct model *model);
+
+uint64_t health_dropped_records(const struct model *model);
+
+#endif

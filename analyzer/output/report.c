@@ -1,0 +1,25 @@
+#include "output/report.h"
+
+struct report *report_new(const struct model *model, struct symbols *symbols) {
+    struct report *report = g_new0(struct report, 1);
+    report->model = model;
+    report->symbols = symbols;
+    report->activity = activity_new(model);
+    report->stats = stats_new();
+    stats_add(report->stats, model, symbols, STATS_ALL_GROUPS & ~(1u << STATS_DELAYS));
+    report->memory = memory_view_new(model, symbols);
+    return report;
+}
+
+void report_free(struct report *report) {
+    if (!report)
+        return;
+    memory_view_free(report->memory);
+    stats_free(report->stats);
+    activity_free(report->activity);
+    g_free(report);
+}
+
+const char *report_subject(const struct model *model) {
+    return model->process.name ? model_string(model, model->process.name) : basename(model->path);
+}

@@ -1,0 +1,30 @@
+/* Everything that is known about one run, and the two ways to show it all. */
+#ifndef GPUTRACE_OUTPUT_REPORT_H
+#define GPUTRACE_OUTPUT_REPORT_H
+
+#include "analysis/activity.h"
+#include "analysis/stats.h"
+#include "findings/diagnosis.h"
+#include "output/memory_view.h"
+#include "output/table.h"
+
+/* model and symbols are borrowed; the rest is owned. */
+struct report {
+    const struct model *model;
+    struct symbols *symbols;
+    struct activity *activity;
+    struct stats *stats;
+    struct memory_view *memory;
+};
+
+struct report *report_new(const struct model *model, struct symbols *symbols);
+void report_free(struct report *report);
+
+/* Each runs down a table of sections, in report_text.c and report_json.c. */
+void report_print(struct table_sink *sink, const struct report *report);
+void report_json(struct table_sink *sink, const struct report *report);
+
+/* The program's name, or else the trace's. */
+const char *report_subject(const struct model *model);
+
+#endif

@@ -1,0 +1,28 @@
+/* The report for a person: the verdict first, then the evidence. */
+#include "output/health.h"
+#include "output/report.h"
+#include "output/stats_table.h"
+
+enum {
+    SUMMARY_MAX_ROWS = 5
+};
+
+static void print_summary(struct table_sink *sink, const struct report *report) {
+    stats_table(sink, report->stats, STATS_KERNELS, SUMMARY_MAX_ROWS);
+    stats_table(sink, report->stats, STATS_TRANSFERS, SUMMARY_MAX_ROWS);
+    health_print_gpu_caveat(sink->page, report->model);
+    stats_table(sink, report->stats, STATS_CALLS, SUMMARY_MAX_ROWS);
+}
+
+static void print_health(struct table_sink *sink, const struct report *report) {
+    health_print(sink->page, report->model, report->symbols);
+}
+
+void report_print(struct table_sink *sink, const struct report *report) {
+    static void (*const sections[])(struct table_sink *, const struct report *) = {
+        print_summary, //
+        print_health,  /* last: the others add to its notes */
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
+        sections[i](sink, report);
+}

@@ -1,0 +1,65 @@
+#include "output/stats_table.h"
+
+#include <math.h>
+
+#include "model/units.h"
+
+/* A column with neither key nor title is in no format. */
+#define ONLY_IF(condition, key, title, type)                                                       \
+    { (condition) ? (key) : NULL, (condition) ? (title) : NULL, type }
+
+static void put_row(struct table *table, const struct stats_row *row, int64_t total_ns) {
+    const struct tally *tally = &row->tally;
+    table_real(table, units_share(tally->total_ns, total_ns));
+    table_int(table, tally->total_ns);
+    table_int(table, (int64_t)tally->count);
+    table_int(table, tally_mean_ns(tally));
+    table_int(table, tally_median_ns(tally));
+    table_int(table, tally->min_ns);
+    table_int(table, tally->max_ns);
+    table_int(table, tally_deviation_ns(tally));
+    table_int(table, row->bytes ? (int64_t)row->bytes : MODEL_UNKNOWN_NS);
+    table_real(table, row->bytes ? (double)row->bytes * 1e9 / (double)tally->total_ns : NAN);
+    table_int(table, (int64_t)row->failed);
+    table_text(table, row->short_name);
+    table_text(table, row->name);
+}
+
+void stats_table(struct table_sink *sink, const struct stats *stats, enum stats_group group,
+                 size_t max_rows) {
+    static const struct {
+        const char *key, *title, *noun;
+    } names[STATS_GROUP_COUNT] = {
+        {"kernels", "Kernels", "kernel"},
+        {"copies", "Copies and memsets", "operation"},
+        {"calls", "Calls", "call"},
+        {"launch_delays", "From the launch call to the kernel's start", "kernel"},
+    };
+    const GPtrArray *rows = stats->rows[group];
+    bool any_failed = false;
+    for (uint32_t i = 0; i < rows->len; i++)
+        any_failed |= ((const struct stats_row *)rows->pdata[i])->failed > 0;
+    const struct table_column columns[] = {
+        {"share", "share", CELL_SHARE},
+        {"total_ns", "total", CELL_DURATION},
+        {"count", "count", CELL_COUNT},
+        {"avg_ns", "average", CELL_DURATION},
+        {"median_ns", "median", CELL_DURATION},
+        {"min_ns", "min", CELL_DURATION},
+        {"max_ns", "max", CELL_DURATION},
+        {"stddev_ns", "deviation", CELL_DURATION},
+        ONLY_IF(group == STATS_TRANSFERS, "bytes", "size", CELL_BYTES),
+        ONLY_IF(group == STATS_TRANSFERS, "bytes_per_s", "rate", CELL_RATE),
+        {group == STATS_CALLS ? "failed" : NULL, any_failed ? "failed" : NULL, CELL_COUNT},
+        {NULL, names[group].noun, CELL_TEXT},
+        {"name", NULL, CELL_TEXT},
+    };
+    struct table *table =
+        table_begin(sink, names[group].key, names[group].title, columns, G_N_ELEMENTS(columns));
+    for (size_t i = 0; i < MIN(rows->len, max_rows); i++)
+        put_row(table, rows->pdata[i], stats->total_ns[group]);
+    table_end(table);
+    if (sink->format == FORMAT_TEXT && rows->len > max_rows)
+        page_paragraph(sink->page, 2, STYLE_DIM, "and %s more: gputrace-analyze stats lists all",
+                       units_count(rows->len - max_rows).text);
+}

@@ -63,7 +63,7 @@ static void begin_chunk(void) {
     starts_segment = trace_file_wants_segment();
     if (starts_segment)
         require(allocations_restate(&chunk));
-    if (sequence)
+    if (timing.since_ns)
         require(chunk_add(&chunk, RECORD_TIMING, &timing));
 }
 

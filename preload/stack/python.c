@@ -26,6 +26,8 @@ enum {
     OWNED_BY_C_STACK = 3,
     TEXT_LENGTH = 16,
     TEXT_STATE = 32,
+    BYTES_DATA = 32,
+    MAX_HASHED_TABLE_BYTES = 32,
 };
 
 /* Byte offsets in the structs of 64-bit builds with a GIL. */
@@ -34,12 +36,13 @@ static const struct python_layout {
     int thread_frame, cframe_frame;
     int frame_caller, frame_code, frame_instruction, frame_owner;
     int code_file, code_name, code_instructions; /* without the last, instructions are indices */
+    int code_first_line, code_line_table;
     int ascii_data, compact_data;
 } layouts[] = {
-    {"3.10.", 24, ABSENT, 24, 32, 96, ABSENT, 104, 112, ABSENT, 48, 72},
-    {"3.11.", 56, 8, 48, 32, 56, ABSENT, 112, 120, 184, 48, 72},
-    {"3.12.", 56, 0, 8, 0, 56, 70, 112, 120, 192, 40, 56},
-    {"3.13.", 72, ABSENT, 8, 0, 56, 70, 112, 120, 200, 40, 56},
+    {"3.10.", 24, ABSENT, 24, 32, 96, ABSENT, 104, 112, ABSENT, 40, 120, 48, 72},
+    {"3.11.", 56, 8, 48, 32, 56, ABSENT, 112, 120, 184, 72, 136, 48, 72},
+    {"3.12.", 56, 0, 8, 0, 56, 70, 112, 120, 192, 68, 136, 40, 56},
+    {"3.13.", 72, ABSENT, 8, 0, 56, 70, 112, 120, 200, 68, 136, 40, 56},
 };
 
 struct position {
@@ -142,6 +145,21 @@ static __attribute__((noinline)) uint32_t learn_stack(const struct position *pos
     return id;
 }
 
+/*
+ * Tells a code object from a dead one whose memory it took, as a notebook's next cell or the next
+ * exec() does. Such top-level code always begins at line 1, so there the line table is compared.
+ */
+static inline uint64_t code_identity(const char *code) {
+    uint64_t first_line = *(const uint32_t *)(code + layout->code_first_line);
+    uint64_t identity = first_line + ((uintptr_t)pointer_at(code, layout->code_file) << 17);
+    if (first_line > 1)
+        return identity;
+    const char *table = pointer_at(code, layout->code_line_table);
+    size_t size_bytes = *(const size_t *)(table + TEXT_LENGTH);
+    size_t hashed_bytes = size_bytes < MAX_HASHED_TABLE_BYTES ? size_bytes : MAX_HASHED_TABLE_BYTES;
+    return identity + size_bytes + hash_bytes(table + BYTES_DATA, hashed_bytes);
+}
+
 uint32_t stack_python(void) {
     /* While Python ends, it frees the state of threads that are still running. */
     const char *thread = layout && !is_finalizing() ? thread_state() : NULL;
@@ -161,9 +179,8 @@ uint32_t stack_python(void) {
                                : (int)(pointer_at(frame, layout->frame_instruction) -
                                        (code + layout->code_instructions));
         positions[depth++] = (struct position){code, offset_bytes};
-        /* The file tells a notebook's next cell from the last, whose memory it may have taken. */
-        key = hash_word(key, (uintptr_t)code + ((uint64_t)offset_bytes << 44) +
-                                 ((uintptr_t)pointer_at(code, layout->code_file) << 17));
+        key =
+            hash_word(key, (uintptr_t)code + ((uint64_t)offset_bytes << 44) + code_identity(code));
     }
     if (!depth)
         return 0;

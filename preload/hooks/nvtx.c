@@ -2,13 +2,13 @@
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/arch.h"
 #include "base/loader.h"
 #include "base/table.h"
+#include "base/utf8.h"
 #include "call/ranges.h"
 #include "format/hash.h"
 
@@ -41,7 +41,11 @@ static void *keep_text(const char *text) {
 }
 
 static const char *narrow(const wchar_t *wide, char *text) {
-    return wide && snprintf(text, MAX_WIDE_NAME_BYTES, "%ls", wide) >= 0 ? text : "";
+    char *at = text;
+    while (wide && *wide && at + UTF8_MAX_BYTES < text + MAX_WIDE_NAME_BYTES)
+        at += utf8_encode((uint32_t)*wide++, at);
+    *at = '\0';
+    return text;
 }
 
 static const char *message_of(const nvtxEventAttributes_t *event, char *text) {

@@ -13,6 +13,7 @@
 #include "base/loader.h"
 #include "base/say.h"
 #include "base/table.h"
+#include "base/utf8.h"
 #include "format/hash.h"
 #include "sink/definitions.h"
 #include "sink/lane.h"
@@ -92,20 +93,6 @@ static inline const char *pointer_at(const char *object, int offset) {
     return *(const char *const *)(object + offset);
 }
 
-static size_t encode_utf8(uint32_t point, char *out) {
-    if (point >= 0xdc80 && point <= 0xdcff) /* how Python keeps a file name's undecodable byte */
-        point &= 0xff;
-    else if (point >= 0x80) {
-        size_t count = point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
-        for (size_t i = count - 1; i; i--, point >>= 6)
-            out[i] = (char)(0x80 | (point & 0x3f));
-        out[0] = (char)(0xf00 >> count | point);
-        return count;
-    }
-    *out = (char)point;
-    return 1;
-}
-
 /* Python's own conversion allocates, which needs the GIL. */
 static uint32_t define_text(const char *string) {
     unsigned state = (unsigned char)string[TEXT_STATE];
@@ -113,12 +100,16 @@ static uint32_t define_text(const char *string) {
     bool is_compact = state >> 5 & 1;
     const char *data = string + (state >> 6 & 1 ? layout->ascii_data : layout->compact_data);
     size_t length = is_compact && width_bytes <= 4 ? *(const size_t *)(string + TEXT_LENGTH) : 0;
-    char text[MAX_TEXT_BYTES + 4];
+    char text[MAX_TEXT_BYTES + UTF8_MAX_BYTES];
     size_t size_bytes = 0;
     for (size_t i = 0; i < length && size_bytes < MAX_TEXT_BYTES; i++) {
         uint32_t point = 0;
         memcpy(&point, data + i * width_bytes, width_bytes);
-        size_bytes += encode_utf8(point, text + size_bytes);
+        /* Python keeps a file name's undecodable byte as a surrogate. */
+        if (point >= 0xdc80 && point <= 0xdcff)
+            text[size_bytes++] = (char)point;
+        else
+            size_bytes += utf8_encode(point, text + size_bytes);
     }
     text[size_bytes] = '\0';
     return define_string(text);

@@ -108,6 +108,10 @@ static void say_closing_line(const struct writer_totals *totals) {
     if (config_flag("GPUTRACE_QUIET") ||
         (is_job ? config.rank > 0 : output->earlier_traces >= MAX_CLOSING_LINES))
         return;
+    if (!recording_has_entered_region()) {
+        say("%s is empty: the program never reached what GPUTRACE_RANGE names", output->path);
+        return;
+    }
     char losses[64] = "";
     if (counted_losses())
         snprintf(losses, sizeof losses, ", %" PRIu64 " records lost", counted_losses());

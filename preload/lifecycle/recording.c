@@ -34,6 +34,7 @@ static enum {
 } session;
 static enum timing_state reason_over;
 static bool wants_full, has_managed_memory, has_timing_record, is_stopped;
+static atomic_bool has_entered_region;
 static uint64_t devices_in_use; /* a bit each */
 
 static bool is_in_region(void) {
@@ -86,6 +87,8 @@ static void settle(void) {
     if (has_timing_record && state == capture_timing)
         return;
     has_timing_record = true;
+    if (state != TIMING_OUTSIDE_RANGE)
+        has_entered_region = true;
     capture_timing = state;
     lane_append(RECORD_TIMING, &(struct record_timing){clock_now_ns(), state},
                 sizeof(struct record_timing));
@@ -139,6 +142,10 @@ void recording_start(void) {
 void recording_stop(void) {
     if (!worker_stop(&collector, STOP_PATIENCE_NS))
         define_note("CUPTI did not hand over its last records in time, so they are missing.");
+}
+
+bool recording_has_entered_region(void) {
+    return has_entered_region;
 }
 
 static void use_device(uint32_t device) {

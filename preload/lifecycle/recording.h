@@ -5,6 +5,7 @@
 #ifndef GPUTRACE_LIFECYCLE_RECORDING_H
 #define GPUTRACE_LIFECYCLE_RECORDING_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 void recording_start(void);
@@ -12,5 +13,8 @@ void recording_use_device(uint32_t device);
 
 /* Gives CUPTI up while the driver still works. Host calls are still recorded afterwards. */
 void recording_stop(void);
+
+/* False if the program never reached what GPUTRACE_RANGE names. */
+bool recording_has_entered_region(void);
 
 #endif

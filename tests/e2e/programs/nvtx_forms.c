@@ -23,12 +23,12 @@ int main(void) {
     nvtxRangePop(); /* with nothing open */
 
     char reused[] = "reused";
-    EXPECT(0, nvtxRangePushA(reused));
+    EXPECT(NVTX_NO_PUSH_POP_TRACKING, nvtxRangePushA(reused));
     memset(reused, '-', strlen(reused));
-    EXPECT(1, nvtxRangePushW(L"wide \u00e9"));
-    EXPECT(2, nvtxRangePushEx(MESSAGE(ASCII, .ascii = "attributes")));
+    nvtxRangePushW(L"wide \u00e9");
+    nvtxRangePushEx(MESSAGE(ASCII, .ascii = "attributes"));
     for (int depth = 2; depth >= 0; depth--)
-        EXPECT(depth, nvtxRangePop());
+        EXPECT(NVTX_NO_PUSH_POP_TRACKING, nvtxRangePop());
 
     /* A domain has a stack of its own, so these two overlap without nesting. */
     nvtxDomainHandle_t domain = nvtxDomainCreateA("library");

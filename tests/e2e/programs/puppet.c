@@ -52,6 +52,16 @@ static void new_stream(const char *unused) {
     OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
 }
 
+static void replace_stream(const char *unused) {
+    OK(cudaStreamDestroy(stream));
+    OK(cudaStreamCreate(&stream));
+}
+
+static void ask_for_device(const char *count) {
+    for (long i = 0; i < number(count); i++)
+        OK(cudaGetDevice(&(int){0}));
+}
+
 static void allocate(const char *bytes) {
     OK(cudaMalloc(&memory, number(bytes)));
 }
@@ -144,10 +154,6 @@ static void end(const char *status) {
     exit(number(status));
 }
 
-static void end_thread(const char *unused) {
-    pthread_exit(NULL);
-}
-
 static void launch_one(void) {
     launch("1");
     synchronize(NULL);
@@ -204,6 +210,8 @@ static const struct {
     {"assert", fail_an_assert},
     {"sync", synchronize},
     {"stream", new_stream},
+    {"replace-stream", replace_stream},
+    {"get-device", ask_for_device},
     {"malloc", allocate},
     {"free", release},
     {"device", use_device},
@@ -224,7 +232,6 @@ static const struct {
     {"abort", end_by_abort},
     {"_exit", end_at_once},
     {"exit", end},
-    {"pthread_exit", end_thread},
     {"atexit", launch_at_exit},
     {"fork", fork_child},
     {"exec", become_new_program},

@@ -1,0 +1,65 @@
+"""The tarball and a fresh clone, used as a newcomer would. `scripts/test package` runs these."""
+
+import json
+import os
+import re
+import tarfile
+
+import pytest
+
+from conftest import line_of, output_of
+from records import ROOT
+
+TARBALL = os.environ.get("GPUTRACE_TARBALL")
+GLIBC = r"(linux-vdso|ld-linux.*|lib(c|m|dl|rt|pthread|resolv))\.so"
+
+pytestmark = pytest.mark.skipif(not TARBALL, reason="run by scripts/test package")
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("anywhere")
+    with tarfile.open(TARBALL) as tarball:
+        tarball.extractall(folder)
+    (top,) = folder.iterdir()
+    return top
+
+
+def binaries(package):
+    return [package / "bin/gputrace-analyze", *(package / "lib").rglob("*.so*")]
+
+
+def test_nothing_needs_a_glibc_after_2_28(package):
+    for binary in binaries(package):
+        minors = re.findall(r" GLIBC_2\.(\d+)", output_of("objdump", "-p", binary))
+        assert max(map(int, minors)) <= 28, binary
+
+
+def test_nothing_but_glibc_comes_from_the_system(package):
+    for binary in binaries(package):
+        for name, path in re.findall(r"(\S+) => (\S+)", output_of("ldd", binary)):
+            assert re.match(GLIBC, name) or path.startswith(str(package)), (binary, name)
+    assert not list(package.rglob("*cupti*"))
+
+
+def test_the_main_job(lab, package):
+    process = lab.play_until_pause(
+        "launch=3 sync bad-launch pause", LD_PRELOAD=package / "lib/libtrace.so"
+    )
+    with open(f"/proc/{process.pid}/maps") as maps:
+        assert f"{package}/lib/libunwind.so.8" in maps.read()
+    process.communicate("\n")
+    # Through a link, as when it is put on the PATH.
+    (lab.folder / "analyze").symlink_to(package / "bin/gputrace-analyze")
+    report = json.loads(lab.run("./analyze", "--json", "trace.zst", traced=False).stdout)
+    assert report["totals"]["kernels"] == 3
+    (failure,) = [finding for finding in report["findings"] if finding["id"] == "launch-failed"]
+    assert failure["site"]["line"] == line_of("puppet.c", "/* bad launch */")
+
+
+def test_a_fresh_clone_builds_the_analyzer_without_cuda(desk):
+    clone = desk.folder / "clone"
+    output_of("git", "clone", "-q", ROOT.as_uri(), clone)
+    output_of("meson", "setup", clone / "build", clone, "-Dpreload=disabled", "-Doptimization=0")
+    assert "default-stream" in output_of(clone / "scripts/demo")
+    assert "/cuda" not in (clone / "build/compile_commands.json").read_text()

@@ -13,8 +13,12 @@ enum {
 
 #define LAP_MAX_CHANGE 0.15 /* of the calls in two laps together */
 #define LEVEL_MIN_SHARE 0.6 /* of the work in the loop that has most */
+#define LIKE_MIN_SHARE 0.6  /* of a place's laps */
 #define MOST 0.75
-#define NO_LAUNCH_DISCOUNT 16 /* loading a model is a loop too, but not the program's main one */
+#define LOOP_MIN_SHARE 0.1 /* of all the work in kernels; a smaller loop is not the main one */
+#define SHORT_LOOP_MIN_SHARE 0.5 /* the same, for so few laps that they may be a model's layers */
+#define SHORT_LOOP_LAPS 16
+#define NO_LAUNCH_DISCOUNT 16 /* loading a model is a loop too */
 
 struct place_key {
     uint32_t lane, stack;
@@ -53,6 +57,7 @@ struct search {
     const uint32_t *lanes;
     struct interner keys;
     GArray *places; /* struct place, indexed as keys */
+    uint64_t launch_count, launch_work_ns;
 };
 
 static struct place_key key_of(const struct search *search, uint32_t call) {
@@ -115,6 +120,11 @@ static void measure_places(struct search *search) {
         struct lane *lane = &lanes[key.lane];
         lane->tally.work_ns = work_ns;
         loop_tally_call(&lane->tally, model, call);
+        enum call_kind kind = model->calls.kind[call];
+        if (kind == CALL_LAUNCH || kind == CALL_GRAPH_LAUNCH) {
+            search->launch_count++;
+            search->launch_work_ns += lane->tally.work_ns - work_ns;
+        }
         work_ns = lane->tally.work_ns;
         lane->mix.calls[index % MIX_BUCKETS]++;
         lane->call_count++;
@@ -125,15 +135,21 @@ static void measure_places(struct search *search) {
 
 static struct loop_level level_of(const struct search *search, uint32_t index) {
     const struct place *place = place_at(search, index);
-    if (!place->laps)
+    /* Like laps are chance unless they are the rule. */
+    if (!place->laps || place->laps < LIKE_MIN_SHARE * (place->count - 1))
         return (struct loop_level){.id = index};
     /* A loop has one iteration more than it has laps. */
     uint64_t work_ns = place->work_ns + place->work_ns / place->laps;
     double most = MOST * place->laps;
+    bool launches = place->launching_laps >= most;
+    double least_share = place->laps < SHORT_LOOP_LAPS ? SHORT_LOOP_MIN_SHARE : LOOP_MIN_SHARE;
+    if (launches ? (double)work_ns < least_share * (double)search->launch_work_ns
+                 : place->laps < search->launch_count)
+        return (struct loop_level){.id = index};
     return (struct loop_level){
         .id = index,
         .count = place->laps + 1,
-        .work_ns = place->launching_laps >= most ? work_ns : work_ns / NO_LAUNCH_DISCOUNT,
+        .work_ns = launches ? work_ns : work_ns / NO_LAUNCH_DISCOUNT,
         .waits = place->waiting_laps >= most,
         .takes_input = place->fed_laps >= most,
     };

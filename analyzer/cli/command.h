@@ -28,6 +28,7 @@ struct invocation {
     struct read_options read;         /* with the progress bar, on a terminal */
     const char *const *binaries_dirs; /* for symbols_new() */
     struct page page;                 /* standard output; main() checks it for write errors */
+    bool is_one_of_many;              /* its caller warns of incomplete traces, once */
 };
 
 struct command {

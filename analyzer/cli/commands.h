@@ -9,6 +9,8 @@
     X(report) \
     X(stats) \
     X(events) \
+    X(steps) \
+    X(summarize) \
     /* the first runs when none is named */
 /* clang-format on */
 

@@ -30,7 +30,7 @@ struct model *invocation_read(const struct invocation *invocation, const char *p
                               GError **error) {
     struct model *model = read_trace(path, &invocation->read, error);
     progress_clear();
-    if (model)
+    if (model && !invocation->is_one_of_many)
         invocation_warn_if_incomplete(model);
     return model;
 }

@@ -2,7 +2,10 @@ sources = files(
   'events.c',
   'invocation.c',
   'main.c',
+  'many.c',
   'progress.c',
   'report.c',
   'stats.c',
+  'steps.c',
+  'summarize.c',
 )

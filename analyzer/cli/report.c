@@ -1,7 +1,10 @@
 #include "output/report.h"
 #include "cli/commands.h"
+#include "cli/many.h"
 
 static enum exit_status run(const struct invocation *invocation, GError **error) {
+    if (many_are_given(invocation))
+        return many_report(invocation, error);
     struct model *model = invocation_read(invocation, invocation->arguments[0], error);
     if (!model)
         return EXIT_ERROR;
@@ -21,7 +24,7 @@ const struct command report_command = {
     .arguments = "TRACE...",
     .summary = "Say why the run was slow, where, and what a fix would save",
     .min_arguments = 1,
-    .max_arguments = 1,
+    .max_arguments = SIZE_MAX,
     .shared_options = TAKES_JSON | TAKES_WINDOW | TAKES_BINARIES,
     .run = run,
 };

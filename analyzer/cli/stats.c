@@ -1,6 +1,8 @@
 /* Reads a trace in parts, so its size does not matter. */
 #include "cli/commands.h"
 #include "output/health.h"
+#include "output/loop_view.h"
+#include "output/memory_view.h"
 #include "output/stats_table.h"
 
 static char *only_table;
@@ -37,15 +39,35 @@ static void print_delays(struct table_sink *sink, const struct gathering *gather
     stats_table(sink, gathering->stats, STATS_DELAYS, SIZE_MAX);
 }
 
+static void print_ranges(struct table_sink *sink, const struct gathering *gathering) {
+    range_table(sink, gathering->model, SIZE_MAX);
+}
+
+static void print_collectives(struct table_sink *sink, const struct gathering *gathering) {
+    struct communication *communication = communication_new(gathering->model);
+    communication_table(sink, gathering->model, gathering->symbols, communication, SIZE_MAX);
+    communication_free(communication);
+}
+
 static const struct {
     const char *name; /* its JSON key */
     void (*print)(struct table_sink *sink, const struct gathering *gathering);
     bool needs_whole_model; /* so it is left out for a trace of several parts */
+    void (*print_memory)(struct table_sink *sink, const struct memory_view *view, size_t max_rows);
 } tables[] = {
     {"kernels", print_kernels},
     {"copies", print_copies},
     {"calls", print_calls},
     {"launch_delays", print_delays},
+    {"ranges", print_ranges, true},
+    {"collectives", print_collectives, true},
+    {"launch_shapes", NULL, true, memory_table_shapes},
+    {"dram_traffic", NULL, true, memory_table_traffic},
+    {"copy_rates", NULL, true, memory_table_copies},
+    {"memory_use", NULL, true, memory_table_accounts},
+    {"memory_holders", NULL, true, memory_table_holders},
+    {"migrations_by_kernel", NULL, true, memory_table_stalls},
+    {"migrations_by_allocation", NULL, true, memory_table_migrated},
 };
 
 static void drop_part(struct gathering *gathering) {
@@ -76,14 +98,19 @@ static bool check_table_name(GError **error) {
 static void print_tables(const struct gathering *gathering) {
     struct table_sink sink = invocation_begin_output(gathering->invocation);
     g_autoptr(GString) left_out = g_string_new(NULL);
+    struct memory_view *memory =
+        gathering->part_count > 1 ? NULL : memory_view_new(gathering->model, gathering->symbols);
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         if (only_table && !g_str_equal(only_table, tables[i].name))
             continue;
         if (tables[i].needs_whole_model && gathering->part_count > 1)
             g_string_append_printf(left_out, "%s%s", left_out->len ? ", " : "", tables[i].name);
-        else
+        else if (tables[i].print)
             tables[i].print(&sink, gathering);
+        else
+            tables[i].print_memory(&sink, memory, SIZE_MAX);
     }
+    memory_view_free(memory);
     invocation_end_with_health(&sink, gathering->model, gathering->symbols);
     if (left_out->len)
         cli_warn("the trace was read in parts, so these tables need a window (--from, --to): %s",

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "analysis/communication.h"
 #include "analysis/migrations.h"
 #include "findings/inquiry.h"
 #include "findings/kernel_text.h"
@@ -9,7 +10,8 @@
 #define RUNNER_UP_SHARE 0.05 /* for a further kernel to be named */
 #define RUNNERS_UP 2
 
-/* Each kernel's time on the critical path, by name. Waiting for pages is another finding's. */
+/* Each kernel's time on the critical path, by name. Waiting for pages or for other ranks is left
+ * out. */
 static int64_t *find_path_times(const struct inquiry *inquiry, const struct migrations *migrations,
                                 int64_t *total_ns) {
     const struct model *model = inquiry->model;
@@ -23,7 +25,8 @@ static int64_t *find_path_times(const struct inquiry *inquiry, const struct migr
             g_array_index(migrations->launches, struct stalled_launch, next_stall).op == op)
             stall_ns =
                 g_array_index(migrations->launches, struct stalled_launch, next_stall++).stall_ns;
-        if (model->ops.kind[op] != OP_KERNEL || !is_on_path[op])
+        if (model->ops.kind[op] != OP_KERNEL || !is_on_path[op] ||
+            communication_is_kernel(model_string(model, model_op_detail(model, op)->name)))
             continue;
         int64_t from_ns = MAX(model->ops.start_ns[op], reached_ns);
         int64_t own_ns = MAX(model->ops.end_ns[op] - from_ns - stall_ns, 0);

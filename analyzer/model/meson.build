@@ -7,6 +7,7 @@ sources = files(
   'join.c',
   'model.c',
   'order.c',
+  'summary.c',
   'units.c',
   'window.c',
 )

@@ -5,11 +5,13 @@
 
 #define NOTABLE_WAIT_SHARE 0.02
 
-static bool is_timed(const struct loop_view *view) {
-    return view->model->features & MODEL_HAS_GPU_TIMING;
+static bool is_timed(const struct model *model) {
+    return model->features & MODEL_HAS_GPU_TIMING;
 }
 
-void communication_table(struct table_sink *sink, const struct loop_view *view, size_t max_rows) {
+void communication_table(struct table_sink *sink, const struct model *model,
+                         struct symbols *symbols, const struct communication *communication,
+                         size_t max_rows) {
     static const struct table_column columns[] = {
         {"library", NULL, CELL_TEXT},
         {"name", "operation", CELL_TEXT},
@@ -18,19 +20,19 @@ void communication_table(struct table_sink *sink, const struct loop_view *view, 
         {"overlap_share", "beside compute", CELL_SHARE},
         {"exposed_ns", "exposed", CELL_DURATION},
     };
-    const GArray *rows = view->communication->collectives;
+    const GArray *rows = communication->collectives;
     struct table *table =
         table_begin(sink, "collectives", "Collectives", columns, G_N_ELEMENTS(columns));
     for (uint32_t i = 0; i < MIN(rows->len, max_rows); i++) {
         const struct collective *row = &g_array_index(rows, struct collective, i);
         table_text(table, row->is_mpi ? "MPI" : "NCCL");
-        table_text(table, row->is_mpi ? model_string(view->model, row->name)
-                                      : symbols_kernel_short_name(view->symbols, row->name));
+        table_text(table, row->is_mpi ? model_string(model, row->name)
+                                      : symbols_kernel_short_name(symbols, row->name));
         table_int(table, (int64_t)row->count);
         table_int(table, row->total_ns);
         double overlap = units_share(row->total_ns - row->exposed_ns, row->total_ns);
-        table_real(table, is_timed(view) ? overlap : NAN);
-        table_int(table, is_timed(view) ? row->exposed_ns : MODEL_UNKNOWN_NS);
+        table_real(table, is_timed(model) ? overlap : NAN);
+        table_int(table, is_timed(model) ? row->exposed_ns : MODEL_UNKNOWN_NS);
     }
     table_end(table);
 }
@@ -50,7 +52,7 @@ void communication_print(const struct page *page, const struct loop_view *view) 
                                units_duration(all->mpi_ns).text);
     int64_t waiting_ns = stretches_total_ns(all->waits);
     double share = units_share(waiting_ns, view->model->end_ns - view->model->start_ns);
-    if (is_timed(view))
+    if (is_timed(view->model))
         g_string_append_printf(text, "For %s (%s of the run) no other kernel ran meanwhile. ",
                                units_duration(waiting_ns).text, units_percent(share).text);
     if (share >= NOTABLE_WAIT_SHARE)
@@ -64,8 +66,9 @@ void communication_print(const struct page *page, const struct loop_view *view) 
 void communication_json(struct json *json, const struct loop_view *view) {
     const struct communication *all = view->communication;
     json_begin_object(json, "communication");
-    json_int(json, "nccl_ns", is_timed(view) ? all->nccl_ns : MODEL_UNKNOWN_NS);
-    json_int(json, "nccl_exposed_ns", is_timed(view) ? all->nccl_exposed_ns : MODEL_UNKNOWN_NS);
+    json_int(json, "nccl_ns", is_timed(view->model) ? all->nccl_ns : MODEL_UNKNOWN_NS);
+    json_int(json, "nccl_exposed_ns",
+             is_timed(view->model) ? all->nccl_exposed_ns : MODEL_UNKNOWN_NS);
     json_int(json, "mpi_ns", all->mpi_ns);
     json_int(json, "waiting_ns", stretches_total_ns(all->waits));
     json_end_object(json);

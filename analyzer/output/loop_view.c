@@ -5,8 +5,22 @@
 
 enum {
     SHOWN_WORST = 3,
+    SHOWN_ROWS = 5,
     P99_MIN_STEPS = 100, /* with fewer, it is the maximum */
 };
+
+struct loop_view *loop_view_new(const struct model *model, struct symbols *symbols,
+                                const struct steps *steps, const GArray *idle) {
+    struct loop_view *view = g_new(struct loop_view, 1);
+    *view = (struct loop_view){model, symbols, steps, idle, communication_new(model)};
+    return view;
+}
+
+void loop_view_free(struct loop_view *view) {
+    if (view)
+        communication_free(view->communication);
+    g_free(view);
+}
 
 static uint32_t steady_count(const struct steps *steps) {
     return steps->count - steps->warmup_count;
@@ -176,6 +190,19 @@ void loop_view_json(struct json *json, const struct loop_view *view) {
     json_int(json, "count", view->idle->len);
     json_int(json, "total_ns", stretches_total_ns(view->idle));
     json_end_object(json);
+}
+
+void loop_view_report(struct table_sink *sink, const struct loop_view *view) {
+    if (sink->json) {
+        loop_view_json(sink->json, view);
+        communication_json(sink->json, view);
+    } else {
+        loop_view_print(sink->page, view);
+        communication_print(sink->page, view);
+    }
+    communication_table(sink, view->model, view->symbols, view->communication,
+                        sink->json ? SIZE_MAX : SHOWN_ROWS);
+    range_table(sink, view->model, sink->json ? SIZE_MAX : SHOWN_ROWS);
 }
 
 void loop_table_steps(struct table_sink *sink, const struct loop_view *view) {

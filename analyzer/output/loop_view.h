@@ -7,14 +7,21 @@
 #include "output/table.h"
 #include "symbols/symbols.h"
 
-/* All borrowed. */
+/* communication is owned; the rest is borrowed. */
 struct loop_view {
     const struct model *model;
     struct symbols *symbols;
     const struct steps *steps;
     const GArray *idle;
-    const struct communication *communication;
+    struct communication *communication;
 };
+
+struct loop_view *loop_view_new(const struct model *model, struct symbols *symbols,
+                                const struct steps *steps, const GArray *idle);
+void loop_view_free(struct loop_view *view);
+
+/* All that follows but the list of steps, as the report has it in text or in JSON. */
+void loop_view_report(struct table_sink *sink, const struct loop_view *view);
 
 /* The section on steps and idle time; nothing if there are neither. */
 void loop_view_print(const struct page *page, const struct loop_view *view);
@@ -27,7 +34,9 @@ void loop_table_steps(struct table_sink *sink, const struct loop_view *view);
 
 /* Each has its largest rows first, and at most max_rows of them. */
 void range_table(struct table_sink *sink, const struct model *model, size_t max_rows);
-void communication_table(struct table_sink *sink, const struct loop_view *view, size_t max_rows);
+void communication_table(struct table_sink *sink, const struct model *model,
+                         struct symbols *symbols, const struct communication *communication,
+                         size_t max_rows);
 
 /* What the rank spent on communication, and what that means for savings; nothing if it did not. */
 void communication_print(const struct page *page, const struct loop_view *view);

@@ -169,7 +169,8 @@ void memory_table_copies(struct table_sink *sink, const struct memory_view *view
     table_end(table);
 }
 
-void memory_table_accounts(struct table_sink *sink, const struct memory_view *view) {
+void memory_table_accounts(struct table_sink *sink, const struct memory_view *view,
+                           size_t max_rows) {
     const struct table_column columns[] = {
         {"memory", "memory", CELL_TEXT},
         {"device", device_title(view), CELL_ID},
@@ -181,7 +182,7 @@ void memory_table_accounts(struct table_sink *sink, const struct memory_view *vi
     };
     struct table *table =
         table_begin(sink, "memory_use", "Memory in use", columns, G_N_ELEMENTS(columns));
-    for (uint32_t i = 0; i < view->allocations->accounts->len; i++) {
+    for (uint32_t i = 0; i < MIN(view->allocations->accounts->len, max_rows); i++) {
         const struct memory_account *account = account_at(view->allocations, i);
         table_text(table, memory_space_name(account->space));
         put_device(table, view, account->device);

@@ -27,9 +27,14 @@ void memory_table_copies(struct table_sink *sink, const struct memory_view *view
 void memory_table_stalls(struct table_sink *sink, const struct memory_view *view, size_t max_rows);
 void memory_table_migrated(struct table_sink *sink, const struct memory_view *view,
                            size_t max_rows);
+void memory_table_accounts(struct table_sink *sink, const struct memory_view *view,
+                           size_t max_rows);
 
-/* Every account; then max_rows holders of each at its peak, at the end, and when it ran out. */
-void memory_table_accounts(struct table_sink *sink, const struct memory_view *view);
+/* max_rows holders of each account at its peak, at the end, and when it ran out. */
 void memory_table_holders(struct table_sink *sink, const struct memory_view *view, size_t max_rows);
+
+/* The report's sections. The top kernel is left out where a finding describes it. */
+void memory_print(struct table_sink *sink, const struct memory_view *view, bool with_top_kernel);
+void memory_json(struct table_sink *sink, const struct memory_view *view);
 
 #endif

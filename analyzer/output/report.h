@@ -5,6 +5,7 @@
 #include "analysis/activity.h"
 #include "analysis/stats.h"
 #include "findings/diagnosis.h"
+#include "output/loop_view.h"
 #include "output/memory_view.h"
 #include "output/table.h"
 
@@ -15,6 +16,9 @@ struct report {
     struct activity *activity;
     struct stats *stats;
     struct memory_view *memory;
+    struct steps *steps;
+    GArray *idle;
+    struct loop_view *loop;
 };
 
 struct report *report_new(const struct model *model, struct symbols *symbols);

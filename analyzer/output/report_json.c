@@ -139,6 +139,14 @@ static void put_kernels(struct table_sink *sink, const struct report *report) {
     json_end_array(json);
 }
 
+static void put_loop(struct table_sink *sink, const struct report *report) {
+    loop_view_report(sink, report->loop);
+}
+
+static void put_memory(struct table_sink *sink, const struct report *report) {
+    memory_json(sink, report->memory);
+}
+
 static void put_health(struct table_sink *sink, const struct report *report) {
     health_json(sink->json, report->model, report->symbols);
 }
@@ -150,6 +158,8 @@ void report_json(struct table_sink *sink, const struct report *report) {
         put_devices, //
         put_streams, //
         put_kernels, //
+        put_loop,    //
+        put_memory,  //
         put_health,  /* last: the others add to its notes */
     };
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)

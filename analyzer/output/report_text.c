@@ -14,13 +14,23 @@ static void print_summary(struct table_sink *sink, const struct report *report) 
     stats_table(sink, report->stats, STATS_CALLS, SUMMARY_MAX_ROWS);
 }
 
+static void print_loop(struct table_sink *sink, const struct report *report) {
+    loop_view_report(sink, report->loop);
+}
+
+static void print_memory(struct table_sink *sink, const struct report *report) {
+    memory_print(sink, report->memory, true);
+}
+
 static void print_health(struct table_sink *sink, const struct report *report) {
     health_print(sink->page, report->model, report->symbols);
 }
 
 void report_print(struct table_sink *sink, const struct report *report) {
     static void (*const sections[])(struct table_sink *, const struct report *) = {
+        print_loop,    //
         print_summary, //
+        print_memory,  //
         print_health,  /* last: the others add to its notes */
     };
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)

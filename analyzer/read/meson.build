@@ -20,4 +20,5 @@ sources = files(
   'nsys_tables.c',
   'nsys_target.c',
   'read.c',
+  'summary.c',
 )

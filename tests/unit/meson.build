@@ -6,9 +6,11 @@ unit_dep = declare_dependency(link_with: unit_support, dependencies: analyzer_de
 
 # Each NAME is test_NAME.c. G_TEST_SRCDIR is the repository's root.
 foreach name : [
+  'allocations',
   'model',
   'ranges',
   'steps',
+  'traffic',
 ]
   test(
     name,

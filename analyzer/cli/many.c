@@ -1,0 +1,151 @@
+#include "cli/many.h"
+
+#include <errno.h>
+
+#include "cli/commands.h"
+#include "output/job_report.h"
+#include "read/summary.h"
+
+static bool looks_like_trace(const char *name) {
+    static const char *const suffixes[] = {".zst", ".json", ".json.gz", ".sqlite",
+                                           ".json" UNFINISHED_SUFFIX};
+    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++)
+        if (g_str_has_suffix(name, suffixes[i]))
+            return name[0] != '.';
+    return false;
+}
+
+static int by_path(const void *left, const void *right) {
+    return strverscmp(((const struct input *)left)->path, ((const struct input *)right)->path);
+}
+
+static bool add_directory(GArray *inputs, const char *path, GError **error) {
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    if (!directory)
+        return error_set(error, ERROR_UNREADABLE, "%s: %s", path, g_strerror(errno));
+    uint32_t first = inputs->len;
+    for (const char *name; (name = g_dir_read_name(directory));) {
+        g_autofree char *file = g_build_filename(path, name, NULL);
+        if (looks_like_trace(name) && g_file_test(file, G_FILE_TEST_IS_REGULAR))
+            g_array_append_vals(inputs, &(struct input){g_steal_pointer(&file)}, 1);
+    }
+    if (inputs->len == first)
+        return error_set(error, ERROR_UNREADABLE,
+                         "%s holds no trace or summary (.zst, .json, .json.gz or .sqlite)", path);
+    qsort(&g_array_index(inputs, struct input, first), inputs->len - first, sizeof(struct input),
+          by_path);
+    return true;
+}
+
+static void clear_input(void *input) {
+    g_free(((struct input *)input)->path);
+}
+
+GArray *many_inputs(const struct invocation *invocation, GError **error) {
+    g_autoptr(GArray) inputs = g_array_new(false, false, sizeof(struct input));
+    g_array_set_clear_func(inputs, clear_input);
+    for (char **path = invocation->arguments; *path; path++) {
+        if (!g_file_test(*path, G_FILE_TEST_IS_DIR))
+            g_array_append_vals(inputs, &(struct input){g_strdup(*path), true}, 1);
+        else if (!add_directory(inputs, *path, error))
+            return NULL;
+    }
+    return g_steal_pointer(&inputs);
+}
+
+bool many_are_given(const struct invocation *invocation) {
+    const char *first = invocation->arguments[0];
+    return invocation->argument_count > 1 || g_file_test(first, G_FILE_TEST_IS_DIR) ||
+           read_is_summary(first);
+}
+
+static enum exit_status report_one(struct invocation invocation, const char *path, GError **error) {
+    invocation.arguments = (char *[]){(char *)path, NULL};
+    invocation.argument_count = 1;
+    return report_command.run(&invocation, error);
+}
+
+bool many_write_summary(const struct invocation *invocation, const char *path, FILE *file,
+                        GError **error) {
+    struct invocation as_json = *invocation;
+    as_json.format = FORMAT_JSON;
+    as_json.page.file = file;
+    as_json.is_one_of_many = true;
+    return report_one(as_json, path, error) == EXIT_DONE;
+}
+
+/* A trace takes the same road as a summary, so that the two give the same report. */
+static struct summary *summarize(const struct invocation *invocation, const char *path,
+                                 GError **error) {
+    if (g_str_has_suffix(path, UNFINISHED_SUFFIX)) {
+        error_set(error, ERROR_UNREADABLE,
+                  "%s is unfinished; if summarize was stopped, delete it and run that again", path);
+        return NULL;
+    }
+    if (read_is_summary(path))
+        return read_summary(path, error);
+    g_autofree char *text = NULL;
+    size_t size_bytes = 0;
+    FILE *memory = open_memstream(&text, &size_bytes);
+    bool is_written = many_write_summary(invocation, path, memory, error);
+    fclose(memory);
+    return is_written ? read_summary_text(path, text, error) : NULL;
+}
+
+static void free_summary(void *summary) {
+    summary_free(summary);
+}
+
+/* One trace at a time is in memory. What cannot be read from a directory goes into skipped. */
+static GPtrArray *summarize_all(const struct invocation *invocation, const GArray *inputs,
+                                GPtrArray *skipped, GError **error) {
+    g_autoptr(GPtrArray) summaries = g_ptr_array_new_with_free_func(free_summary);
+    for (uint32_t i = 0; i < inputs->len; i++) {
+        const struct input *input = &g_array_index(inputs, struct input, i);
+        GError *cause = NULL;
+        struct summary *summary = summarize(invocation, input->path, &cause);
+        if (summary) {
+            g_ptr_array_add(summaries, summary);
+        } else if (input->is_named) {
+            g_propagate_error(error, cause);
+            return NULL;
+        } else {
+            g_ptr_array_add(skipped, cause);
+        }
+    }
+    if (summaries->len)
+        return g_steal_pointer(&summaries);
+    g_propagate_error(error, g_ptr_array_steal_index(skipped, 0));
+    return NULL;
+}
+
+static void free_error(void *error) {
+    g_error_free(error);
+}
+
+enum exit_status many_report(const struct invocation *invocation, GError **error) {
+    g_autoptr(GArray) inputs = many_inputs(invocation, error);
+    if (!inputs)
+        return EXIT_ERROR;
+    const char *first = g_array_index(inputs, struct input, 0).path;
+    if (inputs->len == 1 && !read_is_summary(first))
+        return report_one(*invocation, first, error);
+
+    g_autoptr(GPtrArray) skipped = g_ptr_array_new_with_free_func(free_error);
+    GPtrArray *summaries = summarize_all(invocation, inputs, skipped, error);
+    if (!summaries)
+        return EXIT_ERROR;
+    struct job *job = job_new(summaries);
+    for (uint32_t i = 0; i < skipped->len; i++) {
+        const GError *cause = skipped->pdata[i];
+        job_note(job, "Left out: %s.", cause->message);
+        job->complete &= g_error_matches(cause, ANALYZER_ERROR, ERROR_FOREIGN);
+    }
+    if (!job->complete)
+        cli_warn("warning: some of the traces are incomplete or unreadable; see the notes");
+    struct table_sink sink = invocation_begin_output(invocation);
+    job_report(&sink, job);
+    invocation_end_output(&sink);
+    job_free(job);
+    return EXIT_DONE;
+}

@@ -1,0 +1,27 @@
+/* Commands that are given directories, several traces, or summaries of traces. */
+#ifndef GPUTRACE_CLI_MANY_H
+#define GPUTRACE_CLI_MANY_H
+
+#include "cli/command.h"
+
+/* A summary that is still being written has this after its name. */
+#define UNFINISHED_SUFFIX ".part"
+
+struct input {
+    char *path;
+    bool is_named; /* by the user, so that it must be a trace; a directory may hold other files */
+};
+
+/* A new array of struct input: the arguments, with each directory's traces in its place. */
+GArray *many_inputs(const struct invocation *invocation, GError **error);
+
+/* Writes the report on one trace as JSON. */
+bool many_write_summary(const struct invocation *invocation, const char *path, FILE *file,
+                        GError **error);
+
+/* Whether the arguments are anything but one trace. */
+bool many_are_given(const struct invocation *invocation);
+
+enum exit_status many_report(const struct invocation *invocation, GError **error);
+
+#endif

@@ -1,0 +1,42 @@
+#include "cli/commands.h"
+#include "output/loop_view.h"
+
+static void show(const struct invocation *invocation, const struct loop_view *view) {
+    struct table_sink sink = invocation_begin_output(invocation);
+    if (sink.format == FORMAT_JSON)
+        loop_view_json(sink.json, view);
+    loop_table_steps(&sink, view);
+    if (sink.format == FORMAT_TEXT && view->steps->count)
+        loop_view_print(sink.page, view);
+    else if (sink.format == FORMAT_TEXT)
+        page_paragraph(sink.page, 0, STYLE_PLAIN,
+                       "No repeating step was found. An NVTX range called \"step\" marks one.");
+    invocation_end_output(&sink);
+}
+
+static enum exit_status run(const struct invocation *invocation, GError **error) {
+    struct model *model = invocation_read(invocation, invocation->arguments[0], error);
+    if (!model)
+        return EXIT_ERROR;
+    struct symbols *symbols = symbols_new(model, invocation->binaries_dirs);
+    struct steps *steps = steps_find(model);
+    g_autoptr(GArray) idle = idle_find(model, steps);
+    steps_leave_out_idle(steps, idle);
+    struct loop_view *view = loop_view_new(model, symbols, steps, idle);
+    show(invocation, view);
+    loop_view_free(view);
+    steps_free(steps);
+    symbols_free(symbols);
+    model_free(model);
+    return EXIT_DONE;
+}
+
+const struct command steps_command = {
+    .name = "steps",
+    .arguments = "TRACE",
+    .summary = "List the steps of the main loop, and say why the slowest were slow",
+    .min_arguments = 1,
+    .max_arguments = 1,
+    .shared_options = TAKES_JSON | TAKES_CSV | TAKES_WINDOW | TAKES_BINARIES,
+    .run = run,
+};

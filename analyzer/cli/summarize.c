@@ -1,0 +1,99 @@
+/*
+ * Any number of these processes may run at once, on any hosts. Each goes through the traces that it
+ * can see, and takes those that no other has: it needs no MPI, and no rank of its own.
+ */
+#include <errno.h>
+#include <glib/gstdio.h>
+
+#include "cli/commands.h"
+#include "cli/many.h"
+#include "read/summary.h"
+
+enum {
+    MARK_DIGITS = 8
+};
+
+static char *output_dir;
+
+static const GOptionEntry options[] = {
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_dir, "Write the summaries into DIR", "DIR"},
+    {0},
+};
+
+/* Hosts' own disks may hold different traces of one name, so a mark of the content is added. */
+static char *summary_path(const char *trace, GError **error) {
+    GStatBuf status;
+    FILE *file = g_stat(trace, &status) == 0 ? fopen(trace, "rbe") : NULL;
+    if (!file) {
+        error_set(error, ERROR_UNREADABLE, "%s: %s", trace, g_strerror(errno));
+        return NULL;
+    }
+    unsigned char head[READ_HEAD_BYTES];
+    g_autoptr(GChecksum) mark = g_checksum_new(G_CHECKSUM_SHA1);
+    g_checksum_update(mark, head, (gssize)fread(head, 1, sizeof head, file));
+    g_checksum_update(mark, (const unsigned char *)&status.st_size, sizeof status.st_size);
+    fclose(file);
+    g_autofree char *name = g_path_get_basename(trace);
+    return g_strdup_printf("%s/%s.%.*s.json", output_dir, name, MARK_DIGITS,
+                           g_checksum_get_string(mark));
+}
+
+static bool cannot_write(const char *path, GError **error) {
+    return error_set(error, ERROR_UNWRITABLE, "cannot write %s: %s", path, g_strerror(errno));
+}
+
+static bool summarize(const struct invocation *invocation, const char *trace, GError **error) {
+    g_autofree char *path = summary_path(trace, error);
+    if (!path)
+        return false;
+    g_autofree char *claim = g_strconcat(path, UNFINISHED_SUFFIX, NULL);
+    FILE *file = fopen(claim, "wxe");
+    if (!file)
+        return errno == EEXIST || cannot_write(claim, error);
+    bool is_done = g_file_test(path, G_FILE_TEST_EXISTS);
+    bool ok = is_done || many_write_summary(invocation, trace, file, error);
+    bool has_failed = ferror(file);
+    if ((fclose(file) != 0 || has_failed) && ok)
+        ok = cannot_write(claim, error);
+    if (ok && !is_done && g_rename(claim, path) != 0)
+        ok = cannot_write(path, error);
+    if (!ok || is_done)
+        g_unlink(claim);
+    return ok;
+}
+
+static enum exit_status run(const struct invocation *invocation, GError **error) {
+    if (!output_dir) {
+        error_set(error, ERROR_USAGE, "summarize needs -o DIR");
+        return EXIT_ERROR;
+    }
+    g_autoptr(GArray) inputs = many_inputs(invocation, error);
+    if (!inputs ||
+        (g_mkdir_with_parents(output_dir, 0777) != 0 && !cannot_write(output_dir, error)))
+        return EXIT_ERROR;
+    for (uint32_t i = 0; i < inputs->len; i++) {
+        const struct input *input = &g_array_index(inputs, struct input, i);
+        g_autoptr(GError) cause = NULL;
+        if (g_str_has_suffix(input->path, UNFINISHED_SUFFIX) || read_is_summary(input->path) ||
+            summarize(invocation, input->path, &cause))
+            continue;
+        /* A launcher ends every process when one fails, so one bad trace must not. */
+        if (input->is_named || g_error_matches(cause, ANALYZER_ERROR, ERROR_UNWRITABLE)) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return EXIT_ERROR;
+        }
+        cli_warn("warning: left out %s", cause->message);
+    }
+    return EXIT_DONE;
+}
+
+const struct command summarize_command = {
+    .name = "summarize",
+    .arguments = "TRACE... -o DIR",
+    .summary = "Write each trace's --json, sharing the work under mpirun or srun",
+    .min_arguments = 1,
+    .max_arguments = SIZE_MAX,
+    .shared_options = TAKES_WINDOW | TAKES_BINARIES,
+    .options = options,
+    .run = run,
+};

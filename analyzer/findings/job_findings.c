@@ -1,0 +1,154 @@
+/* Merges the processes' findings by cause and line, and prices each for the job as a whole. */
+#include "findings/job.h"
+#include "model/order.h"
+
+#define HELD_SHARE 0.75       /* of the best rank's saving; a job that gains less is held back */
+#define WORTHWHILE_SHARE 0.02 /* of the run */
+
+struct draft {
+    struct job_finding finding;
+    GArray *savings; /* int64_t, as finding.members */
+};
+
+/* How much each rank has to spare beside the slowest, and the ranks in order of that. */
+struct slack {
+    int64_t *spare_ns;
+    uint32_t *order;
+};
+
+const char *job_severity_name(enum severity severity) {
+    return (const char *[]){"error", "warning", "info"}[severity];
+}
+
+static enum severity severity_of(const char *name) {
+    for (enum severity severity = SEVERITY_ERROR; severity < SEVERITY_INFO; severity++)
+        if (g_str_equal(name, job_severity_name(severity)))
+            return severity;
+    return SEVERITY_INFO;
+}
+
+static void add(struct draft *draft, uint32_t member, const struct summary_finding *one) {
+    struct job_finding *finding = &draft->finding;
+    enum severity severity = severity_of(one->severity);
+    if (!finding->worst || severity < finding->severity ||
+        (severity == finding->severity && one->saving_ns > finding->worst->saving_ns)) {
+        finding->worst = one;
+        finding->worst_member = member;
+        finding->severity = severity;
+    }
+    finding->count = MIN(finding->count + one->count, MODEL_MAX_NS);
+    uint32_t count = finding->members->len;
+    if (!count || g_array_index(finding->members, uint32_t, count - 1) != member) {
+        g_array_append_val(finding->members, member);
+        g_array_set_size(draft->savings, ++count);
+    }
+    int64_t *saving_ns = &g_array_index(draft->savings, int64_t, count - 1);
+    *saving_ns = MAX(*saving_ns, one->saving_ns);
+}
+
+static GArray *draft_findings(const struct job *job) {
+    GArray *drafts = g_array_new(false, false, sizeof(struct draft));
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (uint32_t member = 0; member < job->members->len; member++) {
+        const GArray *findings = job_member(job, member)->summary->findings;
+        for (uint32_t i = 0; i < findings->len; i++) {
+            const struct summary_finding *one = &g_array_index(findings, struct summary_finding, i);
+            const char *place = one->file ? one->file : one->function;
+            char *key = g_strdup_printf("%s:%" G_GINT64_FORMAT ":%s", one->id, one->line,
+                                        place ? place : "");
+            uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(known, key));
+            if (!number) {
+                struct draft fresh = {{.members = g_array_new(false, false, sizeof(uint32_t))},
+                                      g_array_new(false, true, sizeof(int64_t))};
+                number = g_array_append_val(drafts, fresh)->len;
+            }
+            g_hash_table_insert(known, key, GUINT_TO_POINTER(number));
+            add(&g_array_index(drafts, struct draft, number - 1), member, one);
+        }
+    }
+    return drafts;
+}
+
+static struct slack find_slack(const struct job *job, bool in_loop) {
+    int64_t *spare_ns = g_new(int64_t, job->rank_count), most_ns = 0;
+    for (uint32_t i = 0; i < job->rank_count; i++) {
+        const struct summary *rank = job_member(job, i)->summary;
+        int64_t step_count = job_member(job, 0)->summary->step_count;
+        double own_ns = in_loop ? (double)job_member(job, i)->own_ns * (double)step_count
+                                : (double)(rank->wall_ns - rank->waiting_ns);
+        spare_ns[i] = (int64_t)MIN(own_ns, (double)MODEL_MAX_NS);
+        most_ns = MAX(most_ns, spare_ns[i]);
+    }
+    for (uint32_t i = 0; i < job->rank_count; i++)
+        spare_ns[i] = most_ns - spare_ns[i];
+    return (struct slack){spare_ns, order_by(spare_ns, NULL, job->rank_count)};
+}
+
+static int by_index(const void *left, const void *right) {
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* The job ends with its last rank, so it gains the least of each rank's saving and spare time. */
+static void price(const struct job *job, struct draft *draft, const struct slack *slack) {
+    struct job_finding *finding = &draft->finding;
+    int64_t best_ns = finding->saving_ns = finding->worst->saving_ns;
+    finding->held_by = MODEL_NONE;
+    if (best_ns <= 0 || job->rank_count < 2 || !job_member(job, finding->worst_member)->is_rank)
+        return;
+    uint32_t last = MODEL_NONE;
+    for (uint32_t i = 0; i < job->rank_count; i++) {
+        uint32_t rank = slack->order[i], at;
+        bool has_it = g_array_binary_search(finding->members, &rank, by_index, &at);
+        int64_t gain_ns =
+            slack->spare_ns[rank] + (has_it ? g_array_index(draft->savings, int64_t, at) : 0);
+        if (gain_ns < finding->saving_ns) {
+            finding->saving_ns = gain_ns;
+            last = rank;
+        }
+        if (!has_it)
+            break;
+    }
+    if ((double)finding->saving_ns >= HELD_SHARE * (double)best_ns)
+        return;
+    finding->held_by = last;
+    /* Where waits are unseen, the other rank may in truth be waiting for this one. */
+    if (!job->waits_are_seen)
+        finding->saving_ns = MODEL_UNKNOWN_NS;
+    else if (finding->severity == SEVERITY_WARNING &&
+             (double)finding->saving_ns < WORTHWHILE_SHARE * (double)job->working_ns)
+        finding->severity = SEVERITY_INFO;
+}
+
+static int by_importance(const void *left, const void *right) {
+    const struct job_finding *a = left, *b = right;
+    if (a->severity != b->severity)
+        return (int)a->severity - (int)b->severity;
+    if (a->saving_ns != b->saving_ns)
+        return a->saving_ns > b->saving_ns ? -1 : 1;
+    return (a->worst->saving_ns < b->worst->saving_ns) -
+           (a->worst->saving_ns > b->worst->saving_ns);
+}
+
+static void clear_finding(void *finding) {
+    g_array_unref(((struct job_finding *)finding)->members);
+}
+
+void job_merge_findings(struct job *job) {
+    g_autoptr(GArray) drafts = draft_findings(job);
+    struct slack slacks[] = {find_slack(job, false), find_slack(job, job->by_step)};
+    for (uint32_t i = 0; i < drafts->len; i++) {
+        struct draft *draft = &g_array_index(drafts, struct draft, i);
+        /* What recurs in the steps competes with the other ranks' steps, not with their set-up. */
+        int64_t step_count = job_member(job, draft->finding.worst_member)->summary->step_count;
+        price(job, draft, &slacks[draft->finding.worst->count >= step_count / 2]);
+        g_array_append_val(job->findings, draft->finding);
+        g_array_unref(draft->savings);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(slacks); i++) {
+        g_free(slacks[i].spare_ns);
+        g_free(slacks[i].order);
+    }
+    g_array_set_clear_func(job->findings, clear_finding);
+    g_array_sort(job->findings, by_importance);
+}

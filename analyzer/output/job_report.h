@@ -1,0 +1,11 @@
+/* The report on several processes. */
+#ifndef GPUTRACE_OUTPUT_JOB_REPORT_H
+#define GPUTRACE_OUTPUT_JOB_REPORT_H
+
+#include "findings/job.h"
+#include "output/table.h"
+
+/* As text, or as the members of the sink's open JSON object. */
+void job_report(struct table_sink *sink, const struct job *job);
+
+#endif

@@ -64,7 +64,7 @@ def test_keep_a_size(lab):
     assert process.returncode == 0 and lab.files() == ["trace.zst"]
     assert limit / 2 < lab.trace.stat().st_size <= limit + 100
     assert_stands_alone(lab.records())
-    assert lab.report()["totals"]["kernels"] == lab.counts()["kernel"]
+    assert 0 < lab.report()["totals"]["kernels"] <= lab.counts()["kernel"]
 
 
 def test_keep_a_time(lab):

@@ -1,4 +1,5 @@
-sources = files(
+subdir('html')
+sources = html_sources + files(
   'communication_view.c',
   'event_table.c',
   'health.c',

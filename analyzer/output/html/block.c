@@ -1,0 +1,49 @@
+#include "output/html/block.h"
+
+#include <zlib.h>
+
+enum {
+    DEFLATE_LEVEL = 4 /* higher ones take far longer on times, which hardly compress */
+};
+
+void html_write_block(FILE *file, const char *name, const void *bytes, size_t size_bytes,
+                      size_t count) {
+    uLongf packed_bytes = compressBound(size_bytes);
+    g_autofree Bytef *packed = g_malloc(packed_bytes);
+    if (compress2(packed, &packed_bytes, bytes, size_bytes, DEFLATE_LEVEL) != Z_OK)
+        g_error("out of memory");
+    g_autofree char *text = g_base64_encode(packed, packed_bytes);
+    fprintf(file, "<script type=\"text/plain\" id=\"data-%s\" data-count=\"%zu\">%s</script>\n",
+            name, count, text);
+}
+
+void html_column_add(struct html_column *column, int64_t value) {
+    column->count++;
+    if (!value) {
+        column->pending_zeros++;
+        return;
+    }
+    if (!column->bytes)
+        column->bytes = g_string_new(NULL);
+    for (; column->pending_zeros; column->pending_zeros--)
+        g_string_append_c(column->bytes, 0);
+    uint64_t rest = value < 0 ? ~((uint64_t)value << 1) : (uint64_t)value << 1;
+    for (; rest >= 0x80; rest >>= 7)
+        g_string_append_c(column->bytes, (char)(rest | 0x80));
+    g_string_append_c(column->bytes, (char)rest);
+}
+
+void html_column_add_step(struct html_column *column, int64_t value) {
+    html_column_add(column, value - column->previous);
+    column->previous = value;
+}
+
+void html_column_write(struct html_column *column, FILE *file, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *name = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autoptr(GString) bytes = column->bytes ? column->bytes : g_string_new(NULL);
+    html_write_block(file, name, bytes->str, bytes->len, column->count);
+    *column = (struct html_column){0};
+}

@@ -1,0 +1,221 @@
+#include "output/html/catalog.h"
+
+#include <inttypes.h>
+
+#include "analysis/occupancy.h"
+#include "model/interner.h"
+#include "output/html/parts.h"
+
+/* Compared as bytes, so it has no padding. */
+struct detail {
+    uint64_t bytes;
+    const char *remark; /* a constant, or NULL */
+    uint32_t stack, stream, result;
+    string_id kernel;
+    uint32_t op_detail, device; /* a kernel's, else MODEL_NONE */
+    uint32_t traffic_basis;
+    uint32_t zero;
+};
+
+struct html_catalog {
+    const struct html_events *events;
+    const struct traffic *traffic;
+    GHashTable *name_indices;
+    GPtrArray *names;
+    struct interner details, stacks, frames; /* struct detail, uint32_t and struct frame */
+};
+
+/* The strings are indices of names. */
+struct frame {
+    uint64_t offset;
+    uint32_t function, file, module, line;
+};
+
+struct html_catalog *html_catalog_new(const struct html_events *events,
+                                      const struct traffic *traffic) {
+    struct html_catalog *catalog = g_new(struct html_catalog, 1);
+    *catalog = (struct html_catalog){events, traffic, g_hash_table_new(g_str_hash, g_str_equal),
+                                     g_ptr_array_new()};
+    interner_init_keys(&catalog->details, sizeof(struct detail));
+    interner_init_keys(&catalog->stacks, sizeof(uint32_t));
+    interner_init_keys(&catalog->frames, sizeof(struct frame));
+    return catalog;
+}
+
+uint32_t html_catalog_name(struct html_catalog *catalog, const char *raw) {
+    gpointer name = (gpointer)(raw ? raw : ""), index;
+    if (g_hash_table_lookup_extended(catalog->name_indices, name, NULL, &index))
+        return GPOINTER_TO_UINT(index);
+    g_hash_table_insert(catalog->name_indices, name, GUINT_TO_POINTER(catalog->names->len));
+    g_ptr_array_add(catalog->names, name);
+    return catalog->names->len - 1;
+}
+
+static const char *call_remark(uint16_t flags) {
+    if (flags & CALL_FLAG_UNFINISHED)
+        return "It had not returned when the trace ended.";
+    if (flags & CALL_FLAG_CAPTURED)
+        return "It was captured into a graph, and ran nothing.";
+    return flags & CALL_FLAG_NO_GPU_TIMING ? "GPU work was not being timed." : NULL;
+}
+
+static void describe_call(struct detail *detail, const struct model *model, uint32_t call) {
+    const struct call_args *args = model_call_args(model, call);
+    enum call_kind kind = model->calls.kind[call];
+    if (kind == CALL_COPY || kind == CALL_MEMSET || kind == CALL_ALLOC || kind == CALL_MAP ||
+        kind == CALL_PREFETCH || kind == CALL_ADVISE)
+        detail->bytes = args->bytes;
+    detail->remark = call_remark(model->calls.flags[call]);
+    detail->stack = model->calls.stack[call];
+    detail->stream = model->calls.stream[call];
+    detail->result = model->calls.result[call];
+    detail->kernel = args->symbol;
+}
+
+static void describe_op(struct detail *detail, const struct html_catalog *catalog, uint32_t op) {
+    const struct model *model = catalog->events->model;
+    if (model_op_detail(model, op)->graph)
+        detail->remark = "It is a node of a graph.";
+    if (model->ops.kind[op] != OP_KERNEL) {
+        detail->bytes = model_op_detail(model, op)->bytes;
+        return;
+    }
+    detail->op_detail = model->ops.detail[op];
+    detail->device = model_op_device(model, op);
+    detail->traffic_basis = catalog->traffic ? catalog->traffic->ops[op].basis : TRAFFIC_UNKNOWN;
+}
+
+uint32_t html_catalog_detail(struct html_catalog *catalog, const struct html_event *event) {
+    const struct model *model = catalog->events->model;
+    struct detail detail = {.stack = MODEL_NONE, .stream = MODEL_NONE, .op_detail = MODEL_NONE};
+    if (event->source == SOURCE_CALLS)
+        describe_call(&detail, model, event->index);
+    else if (event->source == SOURCE_OPS)
+        describe_op(&detail, catalog, event->index);
+    else if (event->source == SOURCE_MIGRATIONS)
+        detail.bytes = MODEL_AT(model, migrations, model_migration, event->index)->bytes;
+    else if (event->source == SOURCE_RANGES &&
+             MODEL_AT(model, ranges, model_range, event->index)->flags & RANGE_FLAG_UNFINISHED)
+        detail.remark = "It was still open when the trace ended.";
+    return interner_add(&catalog->details, &detail);
+}
+
+static void write_shape(struct json *json, const char *key, const uint32_t sizes[3]) {
+    json_begin_array(json, key);
+    for (int axis = 0; axis < 3; axis++)
+        json_int(json, NULL, sizes[axis]);
+    json_end_array(json);
+}
+
+static void write_kernel(struct html_catalog *catalog, struct json *json,
+                         const struct detail *detail) {
+    const struct model *model = catalog->events->model;
+    const struct op_detail *kernel = MODEL_AT(model, details, op_detail, detail->op_detail);
+    const char *name = symbols_kernel_name(catalog->events->diagnosis->symbols, kernel->name);
+    json_int(json, "fullName", html_catalog_name(catalog, name));
+    if (kernel->grid[0]) {
+        write_shape(json, "grid", kernel->grid);
+        write_shape(json, "block", kernel->block);
+    }
+    json_int(json, "registers", kernel->registers);
+    json_int(json, "sharedBytes",
+             (int64_t)kernel->static_shared_bytes + kernel->dynamic_shared_bytes);
+    struct occupancy occupancy = occupancy_of(model_device(model, detail->device), kernel);
+    if (occupancy.known) {
+        json_begin_object(json, "occupancy");
+        json_real(json, "share", occupancy.theoretical);
+        json_real(json, "waves", occupancy.waves);
+        json_string(json, "limit", occupancy_limit_name(occupancy.limit));
+        json_end_object(json);
+    }
+    if (detail->traffic_basis != TRAFFIC_UNKNOWN)
+        json_string(json, "dramBasis", traffic_basis_name(detail->traffic_basis));
+}
+
+static void write_detail(struct html_catalog *catalog, struct json *json,
+                         const struct detail *detail) {
+    struct symbols *symbols = catalog->events->diagnosis->symbols;
+    json_begin_object(json, NULL);
+    if (detail->bytes)
+        json_real(json, "bytes", (double)detail->bytes);
+    if (detail->remark)
+        json_string(json, "remark", detail->remark);
+    if (detail->stack != MODEL_NONE)
+        json_int(json, "stack", interner_add(&catalog->stacks, &detail->stack));
+    if (detail->stream != MODEL_NONE)
+        json_int(json, "stream", catalog->events->first_stream_lane + detail->stream);
+    if (detail->result)
+        json_int(json, "result", detail->result);
+    if (detail->kernel)
+        json_int(json, "kernel",
+                 html_catalog_name(catalog, symbols_kernel_short_name(symbols, detail->kernel)));
+    if (detail->op_detail != MODEL_NONE)
+        write_kernel(catalog, json, detail);
+    json_end_object(json);
+}
+
+static uint32_t frame_index(struct html_catalog *catalog, const struct source_frame *source) {
+    struct frame frame = {
+        .offset = source->function || source->file ? 0 : source->offset,
+        .function = html_catalog_name(catalog, source->function),
+        .file = html_catalog_name(catalog, source->file),
+        .module = html_catalog_name(catalog, source->module),
+        .line = source->line,
+    };
+    return interner_add(&catalog->frames, &frame);
+}
+
+static void write_stack(struct html_catalog *catalog, struct json *json, uint32_t stack) {
+    struct symbols *symbols = catalog->events->diagnosis->symbols;
+    const struct site *site = symbols_site(symbols, stack);
+    g_autoptr(GArray) frames = symbols_frames(symbols, stack);
+    json_begin_object(json, NULL);
+    json_begin_array(json, "frames");
+    for (guint level = 0; level < frames->len; level++)
+        json_int(json, NULL,
+                 frame_index(catalog, &g_array_index(frames, struct source_frame, level)));
+    json_end_array(json);
+    html_json_site(json, site);
+    json_int(json, "siteFrame", html_index(site ? frame_index(catalog, &site->frame) : MODEL_NONE));
+    json_end_object(json);
+}
+
+static void write_frame(struct json *json, const struct frame *frame) {
+    json_begin_object(json, NULL);
+    json_int(json, "function", frame->function);
+    json_int(json, "file", frame->file);
+    json_int(json, "line", frame->line);
+    json_int(json, "module", frame->module);
+    if (frame->offset) {
+        g_autofree char *offset = g_strdup_printf("+0x%" PRIx64, frame->offset);
+        json_string(json, "offset", offset);
+    }
+    json_end_object(json);
+}
+
+/* Each table adds to the ones after it. */
+void html_catalog_write(struct html_catalog *catalog, struct json *json) {
+    json_begin_array(json, "details");
+    for (guint i = 0; i < catalog->details.rows->len; i++)
+        write_detail(catalog, json, &g_array_index(catalog->details.rows, struct detail, i));
+    json_end_array(json);
+    json_begin_array(json, "stacks");
+    for (guint i = 0; i < catalog->stacks.rows->len; i++)
+        write_stack(catalog, json, g_array_index(catalog->stacks.rows, uint32_t, i));
+    json_end_array(json);
+    json_begin_array(json, "frames");
+    for (guint i = 0; i < catalog->frames.rows->len; i++)
+        write_frame(json, &g_array_index(catalog->frames.rows, struct frame, i));
+    json_end_array(json);
+    json_begin_array(json, "names");
+    for (guint i = 0; i < catalog->names->len; i++)
+        html_json_text(json, NULL, catalog->names->pdata[i]);
+    json_end_array(json);
+
+    interner_release(&catalog->details);
+    interner_release(&catalog->stacks);
+    interner_release(&catalog->frames);
+    g_hash_table_unref(catalog->name_indices);
+    g_ptr_array_unref(catalog->names);
+    g_free(catalog);
+}

@@ -1,0 +1,102 @@
+/* The rows, field by field. Rows in page/schema.js says what each column means. */
+#include "output/html/block.h"
+#include "output/html/catalog.h"
+#include "output/html/parts.h"
+
+#define COLUMN_TABLE(X)                                                                            \
+    X(duration)                                                                                    \
+    X(lane)                                                                                        \
+    X(kind) X(name) X(detail) X(partner) X(awaited) X(via) X(hold) X(delay) X(unexplained)         \
+        X(critical) X(dram) X(merged) X(busy) X(kernel_busy) X(copied)
+
+#define X(field) int64_t field;
+struct fields {
+    COLUMN_TABLE(X)
+};
+#undef X
+
+#define X(field) struct html_column field;
+struct columns {
+    COLUMN_TABLE(X)
+};
+#undef X
+
+/* A reference to another row is its distance, which repeats where a loop does. 0 is none. */
+static int64_t distance(const struct html_page *page, uint32_t row, enum html_source source,
+                        uint32_t index) {
+    uint32_t other = html_row_of(page->rows, page->events, source, index);
+    return other == MODEL_NONE ? 0 : (int64_t)other - row;
+}
+
+static void fill_call(struct fields *fields, const struct html_page *page, uint32_t row,
+                      uint32_t call) {
+    const struct diagnosis *diagnosis = page->diagnosis;
+    fields->partner = distance(page, row, SOURCE_OPS, diagnosis->model->calls.first_op[call]);
+    fields->awaited = distance(page, row, SOURCE_OPS, diagnosis->graph->calls.awaited[call]);
+    fields->delay = graph_blocked_ns(diagnosis->graph, call);
+    fields->critical = !!diagnosis->path.call_is_on_path[call];
+}
+
+static void fill_op(struct fields *fields, const struct html_page *page,
+                    const struct traffic *traffic, uint32_t row, uint32_t op) {
+    const struct diagnosis *diagnosis = page->diagnosis;
+    const struct graph_ops *graph = &diagnosis->graph->ops;
+    fields->partner = distance(page, row, SOURCE_CALLS, diagnosis->model->ops.call[op]);
+    fields->awaited = distance(page, row, SOURCE_OPS, graph->held_by[op]);
+    fields->via = distance(page, row, SOURCE_CALLS, graph->held_via[op]);
+    fields->hold = graph->hold[op];
+    fields->delay = graph->latency_ns[op];
+    fields->unexplained = graph_unexplained_ns(diagnosis->graph, op);
+    fields->critical = !!diagnosis->path.op_is_on_path[op];
+    if (traffic)
+        fields->dram = (int64_t)MIN(traffic->ops[op].read_bytes + traffic->ops[op].written_bytes,
+                                    (double)MODEL_MAX_NS);
+}
+
+static struct fields fields_of(const struct html_page *page, struct html_catalog *catalog,
+                               const struct traffic *traffic, uint32_t index) {
+    const struct html_row *row = html_row_at(page->rows, index);
+    struct html_event event = html_event_at(page->events, row->longest);
+    struct fields fields = {
+        .duration = row->end_ns - row->start_ns,
+        .lane = event.lane,
+        .kind = html_event_kind(page->events, &event),
+        .name = html_catalog_name(catalog, html_event_name(page->events, &event)),
+        .detail = row->member_count > 1 ? -1 : (int64_t)html_catalog_detail(catalog, &event),
+    };
+    if (row->member_count > 1) {
+        fields.merged = row->member_count;
+        fields.busy = row->busy_ns;
+        fields.kernel_busy = row->kernel_ns;
+        fields.copied = (int64_t)row->copied_bytes;
+    } else if (event.source == SOURCE_CALLS) {
+        fill_call(&fields, page, index, event.index);
+    } else if (event.source == SOURCE_OPS) {
+        fill_op(&fields, page, traffic, index, event.index);
+    } else if (event.source == SOURCE_SPANS) {
+        uint32_t call = MODEL_AT(page->events->model, spans, model_span, event.index)->call;
+        fields.partner = distance(page, index, SOURCE_CALLS, call);
+    }
+    return fields;
+}
+
+void html_write_columns(const struct html_page *page) {
+    struct traffic *traffic = traffic_new(page->events->model);
+    struct html_catalog *catalog = html_catalog_new(page->events, traffic);
+    struct html_column start = {0};
+    struct columns columns = {0};
+    for (uint32_t row = 0; row < page->rows->all->len; row++) {
+        struct fields fields = fields_of(page, catalog, traffic, row);
+        html_column_add_step(&start, html_row_at(page->rows, row)->start_ns);
+#define X(field) html_column_add(&columns.field, fields.field);
+        COLUMN_TABLE(X)
+#undef X
+    }
+    html_column_write(&start, page->file, "start");
+#define X(field) html_column_write(&columns.field, page->file, #field);
+    COLUMN_TABLE(X)
+#undef X
+    html_catalog_write(catalog, page->json);
+    if (traffic)
+        traffic_free(traffic);
+}

@@ -1,0 +1,71 @@
+/* Everything that the page draws as a box, from all of the model's tables, in one numbering. */
+#ifndef GPUTRACE_OUTPUT_HTML_EVENTS_H
+#define GPUTRACE_OUTPUT_HTML_EVENTS_H
+
+#include "analysis/projection.h"
+#include "findings/diagnosis.h"
+#include "output/json.h"
+
+enum html_source {
+    SOURCE_CALLS,
+    SOURCE_OPS,
+    SOURCE_SPANS,
+    SOURCE_RANGES,
+    SOURCE_GPU_RANGES,
+    SOURCE_MIGRATIONS,
+    SOURCE_COUNT
+};
+
+/* As Kind, in page/schema.js. The values of enum op_kind come first. */
+enum html_kind {
+    KIND_CALL = OP_HOST_FUNCTION + 1,
+    KIND_BLOCKED_CALL,
+    KIND_FAILED_CALL,
+    KIND_LOAD,
+    KIND_QUEUE_FULL,
+    KIND_TRACER,
+    KIND_RANGE,
+    KIND_GPU_RANGE,
+    KIND_MIGRATION,
+};
+
+struct html_events {
+    const struct diagnosis *diagnosis;
+    const struct model *model;
+    struct projection *projections;
+    uint32_t first[SOURCE_COUNT + 1]; /* each source's first number, and then the count */
+    uint32_t first_stream_lane, first_gpu_range_lane, first_migration_lane, lane_count;
+};
+
+struct html_event {
+    int64_t start_ns, end_ns;
+    enum html_source source;
+    uint32_t index; /* in the source's table */
+    uint32_t lane;  /* MODEL_NONE for a range that launched nothing, which is not drawn */
+};
+
+struct html_events *html_events_new(const struct diagnosis *diagnosis);
+void html_events_free(struct html_events *events);
+
+static inline uint32_t html_event_count(const struct html_events *events) {
+    return events->first[SOURCE_COUNT];
+}
+
+/* MODEL_NONE stays so. */
+static inline uint32_t html_event_number(const struct html_events *events, enum html_source source,
+                                         uint32_t index) {
+    return index == MODEL_NONE ? MODEL_NONE : events->first[source] + index;
+}
+
+struct html_event html_event_at(const struct html_events *events, uint32_t number);
+
+/* An enum html_kind or an enum op_kind. */
+unsigned html_event_kind(const struct html_events *events, const struct html_event *event);
+
+/* Raw text, which lasts as long as the diagnosis. */
+const char *html_event_name(const struct html_events *events, const struct html_event *event);
+
+/* Adds "lanes" to the open object. */
+void html_write_lanes(const struct html_events *events, struct json *json);
+
+#endif

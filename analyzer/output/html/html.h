@@ -1,0 +1,19 @@
+/* Writes a run as one web page that needs nothing else. page/ holds the page's own code. */
+#ifndef GPUTRACE_OUTPUT_HTML_HTML_H
+#define GPUTRACE_OUTPUT_HTML_HTML_H
+
+#include <stdio.h>
+
+#include "findings/diagnosis.h"
+
+/* A trace with more events than the page is allowed is summarised. */
+enum {
+    HTML_MIN_PAGE_EVENTS = 1000,
+    HTML_DEFAULT_PAGE_EVENTS = 1500000,
+    HTML_MAX_PAGE_EVENTS = 10000000
+};
+
+/* The file's owner checks it for write errors. */
+void html_write(const struct diagnosis *diagnosis, FILE *file, uint32_t page_events);
+
+#endif

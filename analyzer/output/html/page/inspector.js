@@ -1,0 +1,178 @@
+/** The panel on the selected event: what it is, why it started when it did, its call and stack. */
+
+import { callOf, detailOf, factsOf, stackOf, titleOf } from "./describe.js";
+import { button, byId, factItems, fill, make, swatch } from "./dom.js";
+import { siteLine } from "./findings.js";
+import * as format from "./format.js";
+import { isCall, isOperation, KIND_NAMES, NONE } from "./schema.js";
+
+/** @import { Child } from "./dom.js" */
+/** @import { RowColours } from "./palette.js" */
+/** @import { Stack } from "./schema.js" */
+/** @import { State } from "./state.js" */
+
+/**
+ * @param {string} name
+ * @param {string} title
+ * @param {...Child} children
+ */
+const section = (name, title, ...children) =>
+  make(`section.${name}`, make("h3", title), ...children);
+
+/**
+ * A row's name, which goes to it when clicked, and its lane.
+ * @param {State} state
+ * @param {number} row
+ */
+function reference(state, row) {
+  const { run, rows } = state.trace;
+  const link = button(".link", () => state.goTo(row), titleOf(state.trace, row));
+  return make("span", link, ` on ${run.lanes[rows.lane[row]].label}`);
+}
+
+/**
+ * @param {State} state
+ * @param {number} op
+ */
+function whyItStarted(state, op) {
+  const { run, rows } = state.trace;
+  const { text, untilStart, isLaunch, isUnknown } = run.holds[rows.hold[op]];
+  const [awaited, via, call] = [rows.awaited[op], rows.via[op], rows.partner[op]];
+  const latency = format.duration(rows.delay[op]);
+  const queuedNs = call === NONE || rows.merged[call] ? 0 : rows.start[op] - rows.end[call];
+  const release = `It started ${latency} after that ${untilStart ? "started" : "ended"}`;
+  const queued = queuedNs > 0 ? `, and ${format.duration(queuedNs)} after its launch` : "";
+  const unexplained = rows.unexplained[op];
+  return section(
+    "why",
+    state.timeline.prediction ? "Why it started then, as recorded" : "Why it started then",
+    make("p.cause", isUnknown ? "The trace does not show why." : `It waited for ${text}.`),
+    awaited !== NONE && make("p", "Held by ", reference(state, awaited), `. ${release}${queued}.`),
+    isLaunch && make("p", `Nothing on the GPU held it back. Its launch latency was ${latency}.`),
+    via !== NONE && make("p", "The tie was made by ", reference(state, via), "."),
+    unexplained > 0 && make("p", `No rule explains ${format.duration(unexplained)} of the delay.`),
+  );
+}
+
+/**
+ * @param {State} state
+ * @param {number} call
+ */
+function whatItDid(state, call) {
+  const { rows } = state.trace;
+  const [awaited, op] = [rows.awaited[call], rows.partner[call]];
+  const blocked = `It was blocked for ${format.duration(rows.delay[call])}.`;
+  return [
+    rows.delay[call] > 0 &&
+      section(
+        "why",
+        "What it waited for",
+        make("p.cause", blocked),
+        awaited !== NONE && make("p", "It waited for ", reference(state, awaited), "."),
+      ),
+    op !== NONE && section("issued", "Work it issued", make("p", reference(state, op))),
+  ];
+}
+
+/**
+ * @param {State} state
+ * @param {Stack} stack
+ */
+function stackList(state, { frames, siteFrame }) {
+  const { run } = state.trace;
+  const items = frames.map((index) => {
+    const frame = run.frames[index];
+    const [name, file] = [run.names[frame.function], run.names[frame.file]];
+    const line = frame.line ? `:${frame.line}` : "";
+    const place = file ? file + line : run.names[frame.module] + (frame.offset ?? "");
+    const selector = index === siteFrame ? "li.own" : "li";
+    const item = make(selector, make("span", name), make("small", place.split("/").at(-1)));
+    item.title = `${name}\n${place}`.trim();
+    return item;
+  });
+  return make("ol", ...items);
+}
+
+/**
+ * @param {State} state
+ * @param {number} row
+ */
+function origin(state, row) {
+  const call = callOf(state.trace, row);
+  if (call === NONE) return [];
+  const stack = stackOf(state.trace, row);
+  const isKept = !state.trace.rows.merged[call];
+  return [
+    (call !== row || stack?.site) &&
+      section(
+        "call",
+        "Call",
+        call !== row && make("p", reference(state, call)),
+        siteLine(stack?.site),
+      ),
+    isKept &&
+      section(
+        "stack",
+        "Stack",
+        stack ? stackList(state, stack) : make("p.muted", "The trace has no stack for this call."),
+      ),
+  ];
+}
+
+/**
+ * @param {State} state
+ * @param {number} block
+ */
+function howToSeeInside({ trace: { rows } }, block) {
+  const window = `--from ${rows.start[block]}ns --to ${rows.end[block]}ns`;
+  const advice = make("p", "To see each event, export this part of the trace again with:");
+  return section("inside", "Summarised", advice, make("code", window));
+}
+
+/**
+ * @param {State} state
+ * @param {RowColours} colours
+ * @returns {Child[]}
+ */
+function contents(state, colours) {
+  const { trace, timeline, row } = state;
+  const { run, rows } = trace;
+  const kind = rows.kind[row];
+  const close = button(".close", () => state.select(NONE), "×");
+  close.ariaLabel = "Close";
+  const about = [
+    !rows.merged[row] && KIND_NAMES[kind],
+    run.lanes[rows.lane[row]].label,
+    rows.critical[row] && "on the critical path",
+  ];
+  const head = [
+    close,
+    make("h2", swatch(colours.css(row)), titleOf(trace, row)),
+    make("p.muted", about.filter(Boolean).join(" · ")),
+    make("dl", ...factItems(factsOf(trace, timeline, row))),
+  ];
+  if (rows.merged[row]) return [...head, howToSeeInside(state, row)];
+  const fullName = run.names[detailOf(trace, row).fullName ?? NONE];
+  return [
+    ...head,
+    isOperation(kind) && whyItStarted(state, row),
+    ...(isCall(kind) ? whatItDid(state, row) : []),
+    ...origin(state, row),
+    fullName !== titleOf(trace, row) &&
+      fullName &&
+      section("name", "Full name", make("code", fullName)),
+  ];
+}
+
+/**
+ * @param {State} state
+ * @param {RowColours} colours
+ */
+export function showInspector(state, colours) {
+  const panel = byId("inspector");
+  state.on(["selection", "timeline"], () => {
+    panel.hidden = state.row === NONE;
+    fill(panel, ...(panel.hidden ? [] : contents(state, colours)));
+    panel.scrollTop = 0;
+  });
+}

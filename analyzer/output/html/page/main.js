@@ -1,0 +1,45 @@
+/** Opens the trace and connects the views and controls to one State. */
+
+import { followAddress } from "./address.js";
+import { showChart } from "./chart.js";
+import { byId } from "./dom.js";
+import { showFindings } from "./findings.js";
+import { showHeader } from "./header.js";
+import { showInspector } from "./inspector.js";
+import { listenToKeys } from "./keys.js";
+import { loadTrace } from "./load.js";
+import { showOverview } from "./overview.js";
+import { RowColours } from "./palette.js";
+import { listenToPointer } from "./pointer.js";
+import { listenToPrediction } from "./predict.js";
+import { showRuler } from "./ruler.js";
+import { listenToSearch } from "./search.js";
+import { State } from "./state.js";
+import { Tooltip } from "./tooltip.js";
+
+async function open() {
+  const trace = await loadTrace();
+  const state = new State(trace);
+  const colours = new RowColours(trace);
+  showHeader(trace.run);
+  showFindings(state);
+  showInspector(state, colours);
+  listenToPrediction(state);
+  showOverview(state);
+  showRuler(state);
+  const bands = showChart(state, colours);
+  listenToPointer(state, bands, new Tooltip(state, colours));
+  listenToKeys(state, bands);
+  listenToSearch(state);
+  await followAddress(state);
+}
+
+try {
+  await open();
+  document.body.dataset.state = "ready";
+} catch (error) {
+  const cause = error instanceof Error ? error.message : error;
+  byId("splash").textContent = `This timeline cannot be opened: ${cause}. Is the file cut short?`;
+  document.body.dataset.state = "failed";
+  throw error;
+}

@@ -1,0 +1,80 @@
+/** The graphs beside the lanes: concurrency, copy bandwidth, DRAM bandwidth and memory in use. */
+
+import * as format from "./format.js";
+import { Kind } from "./schema.js";
+import { groupIndices, sortByStart } from "./sorted.js";
+import { Steps, sumOfRunning } from "./steps.js";
+
+/** @import { Times } from "./lanes.js" */
+/** @import { Trace } from "./schema.js" */
+
+/**
+ * @typedef {object} Track
+ * @property {"concurrency" | "copies" | "dram" | "memory"} type
+ * @property {string} label
+ * @property {number} device
+ * @property {?Steps} steps Null where a prediction has nothing to say.
+ * @property {number} limit What the hardware allows, or 0.
+ * @property {boolean} isAveraged Over blocks, which hide its true peaks.
+ * @property {(value: number) => string} format
+ */
+
+/**
+ * One Steps a device, or null where none of its rows has an amount.
+ * @param {Trace} trace
+ * @param {Times} times
+ * @param {number} kind
+ * @param {Float64Array} blockAmounts
+ * @param {(row: number) => number} amountOf An event's, which is spread over its time.
+ */
+function ratesByDevice({ run, rows }, times, kind, blockAmounts, amountOf) {
+  const deviceOfLane = Int32Array.from(run.lanes, (lane) => lane.device);
+  const byDevice = groupIndices(rows.kind.length, run.devices.length, (row) => {
+    const counts = rows.merged[row] ? blockAmounts[row] > 0 : rows.kind[row] === kind;
+    return counts ? deviceOfLane[rows.lane[row]] : -1;
+  });
+  /** @param {number} row */
+  const weightOf = (row) =>
+    (rows.merged[row] ? blockAmounts[row] : amountOf(row)) / (times.end[row] - times.start[row]);
+  return byDevice.map((members) =>
+    members.length ? sumOfRunning(sortByStart(members, times), times, weightOf) : null,
+  );
+}
+
+/**
+ * @param {Trace} trace
+ * @param {Times} times
+ * @param {boolean} isPredicted
+ * @returns {Track[]}
+ */
+export function makeTracks(trace, times, isPredicted) {
+  const { run, rows } = trace;
+  /** @type {(row: number) => number} */
+  const lengthOf = (row) => times.end[row] - times.start[row];
+  /** @type {(row: number) => number} */
+  const bytesOf = (row) => run.details[rows.detail[row]].bytes ?? 0;
+
+  /** @type {Track[]} */
+  const tracks = [];
+  /** @type {(all: (?Steps)[], kind: Pick<Track, "type" | "label" | "format">) => void} */
+  const addForDevices = (all, kind) =>
+    all.forEach((steps, device) => {
+      if (steps) tracks.push({ ...kind, device, steps, limit: 0, isAveraged: run.mergedCount > 0 });
+    });
+  addForDevices(ratesByDevice(trace, times, Kind.KERNEL, rows.kernelBusy, lengthOf), {
+    type: "concurrency",
+    label: "Kernels running",
+    format: (kernels) => String(Number(kernels.toFixed(2))),
+  });
+  addForDevices(ratesByDevice(trace, times, Kind.COPY, rows.copied, bytesOf), {
+    type: "copies",
+    label: "Copy bandwidth",
+    format: (bytesPerNs) => format.rate(bytesPerNs * 1e9),
+  });
+  for (const { type, label, device, limit, times: changes, values } of trace.series) {
+    const steps = isPredicted ? null : new Steps(changes, values);
+    const describe = type === "memory" ? format.bytes : format.rate;
+    tracks.push({ type, label, device, steps, limit, isAveraged: false, format: describe });
+  }
+  return tracks;
+}

@@ -1,0 +1,102 @@
+/* The tracks that the page cannot work out from its rows: memory in use, and DRAM traffic. */
+#include "analysis/allocations.h"
+#include "analysis/traffic.h"
+#include "output/html/block.h"
+#include "output/html/parts.h"
+
+enum {
+    MAX_STEPS = 200000, /* in one track */
+    NOT_SAMPLED = -1
+};
+
+#define MAX_VALUE (INT64_C(1) << 53) /* what JavaScript holds exactly */
+
+struct series {
+    const struct html_page *page;
+    unsigned index;
+    struct html_column times, values;
+};
+
+static void add_step(struct series *series, int64_t time_ns, double value) {
+    html_column_add_step(&series->times, time_ns);
+    html_column_add_step(&series->values, (int64_t)MIN(value, (double)MAX_VALUE));
+}
+
+/* Writes the steps added so far, and begins the next series. */
+static void write_series(struct series *series, const char *type, const char *label,
+                         uint32_t device, double limit) {
+    const struct html_page *page = series->page;
+    html_column_write(&series->times, page->file, "series-%u-times", series->index);
+    html_column_write(&series->values, page->file, "series-%u-values", series->index);
+    series->index++;
+    json_begin_object(page->json, NULL);
+    json_string(page->json, "type", type);
+    json_string(page->json, "label", label);
+    json_int(page->json, "device", html_index(device));
+    json_real(page->json, "limit", limit);
+    json_end_object(page->json);
+}
+
+/* Too many levels are taken in groups, of which the highest and the last are kept. */
+static void add_levels(struct series *series, const GArray *levels) {
+    const struct memory_level *all = (const struct memory_level *)levels->data;
+    guint group = levels->len <= MAX_STEPS ? 1 : levels->len / (MAX_STEPS / 2) + 1;
+    for (guint first = 0; first < levels->len; first += group) {
+        guint last = MIN(first + group, levels->len) - 1, highest = last;
+        for (guint i = first; i < last; i++)
+            if (all[i].bytes > all[highest].bytes)
+                highest = i;
+        if (highest != last)
+            add_step(series, all[highest].time_ns, (double)all[highest].bytes);
+        add_step(series, all[last].time_ns, (double)all[last].bytes);
+    }
+}
+
+static void write_memory(struct series *series, const struct model *model) {
+    static const char *const labels[] = {[SPACE_DEVICE] = "Device memory",
+                                         [SPACE_PINNED] = "Pinned memory",
+                                         [SPACE_MANAGED] = "Managed memory"};
+    struct allocations *allocations = allocations_new(model);
+    for (uint32_t i = 0; i < allocations->accounts->len; i++) {
+        const struct memory_account *account = account_at(allocations, i);
+        uint32_t device = account->device;
+        add_levels(series, account->levels);
+        write_series(series, "memory", labels[account->space], device,
+                     device == MODEL_NONE ? 0 : (double)model_device(model, device)->memory_bytes);
+    }
+    allocations_free(allocations);
+}
+
+static void write_traffic(struct series *series, const struct model *model, uint32_t device) {
+    int64_t start_ns = INT64_MAX, end_ns = 0, shortest_ns = INT64_MAX;
+    for (guint i = 0; i < model->samples->len; i++) {
+        const struct model_sample *sample = MODEL_AT(model, samples, model_sample, i);
+        if (sample->device != device || sample->end_ns <= sample->start_ns)
+            continue;
+        start_ns = MIN(start_ns, sample->start_ns);
+        end_ns = MAX(end_ns, sample->end_ns);
+        shortest_ns = MIN(shortest_ns, sample->end_ns - sample->start_ns);
+    }
+    if (end_ns <= start_ns)
+        return;
+    size_t count = MIN((end_ns - start_ns) / shortest_ns, MAX_STEPS);
+    double slice_ns = (double)(end_ns - start_ns) / (double)count;
+    g_autofree double *rates = g_new(double, count);
+    traffic_rates(model, device, start_ns, end_ns, rates, count);
+    add_step(series, MIN(model->start_ns, start_ns), NOT_SAMPLED);
+    for (size_t slice = 0; slice < count; slice++)
+        add_step(series, start_ns + (int64_t)((double)slice * slice_ns), rates[slice]);
+    add_step(series, end_ns, NOT_SAMPLED);
+    write_series(series, "dram", "DRAM bandwidth", device,
+                 traffic_peak_bytes_per_s(model_device(model, device)));
+}
+
+void html_write_series(const struct html_page *page) {
+    const struct model *model = page->events->model;
+    struct series series = {page};
+    json_begin_array(page->json, "series");
+    for (uint32_t device = 0; device < model->devices->len; device++)
+        write_traffic(&series, model, device);
+    write_memory(&series, model);
+    json_end_array(page->json);
+}

@@ -1,7 +1,15 @@
 subdir('html')
 sources = html_sources + files(
+sources = files(
+  'chrome.c',
+  'chrome_header.c',
+  'chrome_tracks.c',
   'communication_view.c',
+  'comparison_view.c',
+  'cupti_terms.c',
   'event_table.c',
+  'export.c',
+  'gate_view.c',
   'health.c',
   'job_report.c',
   'json.c',
@@ -14,6 +22,9 @@ sources = html_sources + files(
   'report.c',
   'report_json.c',
   'report_text.c',
+  'sqlite.c',
+  'sqlite_tables.c',
+  'sqlite_target.c',
   'stats_table.c',
   'table.c',
   'text.c',

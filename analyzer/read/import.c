@@ -121,16 +121,17 @@ uint32_t import_frame(struct import *import, uint32_t caller, uint32_t module,
     return index;
 }
 
-static bool is_interval(int64_t start_ns, int64_t end_ns) {
-    return start_ns >= -IMPORT_MAX_CLOCK_NS && start_ns <= end_ns && end_ns <= IMPORT_MAX_CLOCK_NS;
+bool import_admit_aside(struct import *import, int64_t start_ns, int64_t end_ns) {
+    bool is_interval =
+        start_ns >= -IMPORT_MAX_CLOCK_NS && start_ns <= end_ns && end_ns <= IMPORT_MAX_CLOCK_NS;
+    import->event_count += is_interval;
+    import->unusable_rows += !is_interval;
+    return is_interval;
 }
 
 bool import_admit(struct import *import, int64_t start_ns, int64_t end_ns) {
-    if (!is_interval(start_ns, end_ns)) {
-        import->unusable_rows++;
+    if (!import_admit_aside(import, start_ns, end_ns))
         return false;
-    }
-    import->event_count++;
     import->first_ns = MIN(import->first_ns, start_ns);
     import->last_ns = MAX(import->last_ns, end_ns);
     return true;
@@ -189,9 +190,8 @@ void import_add_range(struct import *import, const struct model_range *range) {
 }
 
 void import_add_span(struct import *import, const struct model_span *span) {
-    import->event_count += span->kind == SPAN_TRACER;
     /* A profiler's set-up and final flush are no part of the run, and do not widen it. */
-    if (span->kind == SPAN_TRACER ? is_interval(span->start_ns, span->end_ns)
+    if (span->kind == SPAN_TRACER ? import_admit_aside(import, span->start_ns, span->end_ns)
                                   : import_admit(import, span->start_ns, span->end_ns))
         g_array_append_vals(import->model->spans, span, 1);
 }

@@ -68,6 +68,9 @@ uint32_t import_frame(struct import *import, uint32_t caller, uint32_t module,
 /* Widens the run to hold an event. False, and counted as unusable, if it is no interval. */
 bool import_admit(struct import *import, int64_t start_ns, int64_t end_ns);
 
+/* The same for what is no part of the run itself, and so does not widen it. */
+bool import_admit_aside(struct import *import, int64_t start_ns, int64_t end_ns);
+
 /* Returns the call for its other fields to be set, until the next is added; NULL if unusable. */
 struct call_row *import_add_call(struct import *import, string_id name, uint32_t thread_id,
                                  int64_t start_ns, int64_t end_ns);

@@ -107,6 +107,7 @@ static void rebase(const struct import *import) {
             range->end_ns = import->last_ns;
     }
     rebase_table(import, model->gaps);
+    rebase_table(import, model->samples);
     rebase_table(import, model->spans);
     rebase_table(import, model->ranges);
     rebase_table(import, model->migrations);
@@ -125,7 +126,9 @@ static void note_loss(struct model *model, uint64_t count, const char *what) {
 
 static void note_losses(const struct import *import) {
     struct model *model = import->model;
-#define X(code, text) note_loss(model, model->health.losses[code], text);
+    /* An export of ours brings the notes on its losses along. */
+#define X(code, text)                                                                              \
+    note_loss(model, import->is_own_export ? 0 : model->health.losses[code], text);
     LOSS_TABLE(X)
 #undef X
     note_loss(model, import->unusable_rows, "of the rows, for want of a usable time or stream");

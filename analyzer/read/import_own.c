@@ -17,6 +17,16 @@ void import_own_variable(struct import *import, const char *name, const char *va
                         g_strndup(value, strnlen(value, STRING_MAX_BYTES)));
 }
 
+void import_own_loss(struct import *import, int64_t kind, int64_t count) {
+    import->model->health.losses[import_code(kind, LOSS_KIND_COUNT)] =
+        (uint64_t)CLAMP(count, 0, MODEL_MAX_NS);
+}
+
+void import_own_sample(struct import *import, const struct model_sample *sample) {
+    if (import_admit_aside(import, sample->start_ns, sample->end_ns))
+        g_array_append_vals(import->model->samples, sample, 1);
+}
+
 void import_own_gap(struct import *import, int64_t start_ns, int64_t end_ns, int64_t state) {
     struct model_gap gap = {start_ns, end_ns, import_code(state, TIMING_STATE_COUNT)};
     if (gap.state != TIMING_ON && import_admit(import, start_ns, end_ns))

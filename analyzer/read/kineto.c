@@ -186,7 +186,7 @@ static void read_overhead(struct kineto *kineto, const struct slice *slice) {
     struct model_span span = {.start_ns = slice->start_ns,
                               .end_ns = slice->end_ns,
                               .thread = MODEL_NONE,
-                              .correlation = number(slice->row, KINETO_CORRELATION),
+                              .correlation = number(slice->row, KINETO_OWN_CALL),
                               .kind = overhead_name_meaning(slice->name)};
     if (kineto_has(slice->row, KINETO_OWN_THREAD))
         span.thread = import_thread(kineto->import, thread_id_of(slice->row));
@@ -282,6 +282,9 @@ static void read_own_metadata(struct import *import, const char *name,
                           kineto_number(row, KINETO_OWN_FLAGS, -1));
     else if (g_str_equal(name, "gputrace_gap"))
         import_own_gap(import, span[0], span[1], kineto_number(row, KINETO_OWN_KIND, 0));
+    else if (g_str_equal(name, "gputrace_loss"))
+        import_own_loss(import, kineto_list(row, KINETO_OWN_ARGS)[0],
+                        kineto_list(row, KINETO_OWN_ARGS)[1]);
     else if (g_str_equal(name, "gputrace_variable"))
         import_own_variable(import, kineto_text(row, KINETO_LABEL), kineto_text(row, KINETO_VALUE));
     else if (g_str_equal(name, "gputrace_note"))
@@ -345,7 +348,7 @@ static void read_header(void *data, const struct kineto_row *row) {
     process->cupti_version = number(row, KINETO_CUPTI_VERSION);
     process->world_size = number(row, KINETO_WORLD_SIZE);
     process->rank = (int32_t)CLAMP(kineto_number(row, KINETO_RANK, -1), -1, INT32_MAX);
-    if (import->is_own_export && !process->world_size && !process->rank)
+    if (import->is_own_export && !kineto_has(row, KINETO_WORLD_SIZE))
         process->rank = -1; /* written only because Holistic Trace Analysis needs one */
     /* With no base, times count from 1970 themselves. */
     process->start_wall_ns =

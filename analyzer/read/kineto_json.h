@@ -34,7 +34,7 @@
     X(OWN_FLAGS, ARGS, "gputrace flags", INTEGER) X(RESULT, ARGS, "result", INTEGER) \
     X(OWN_PLACE, ARGS, "gputrace place", INTEGER) X(OWN_ARGS, ARGS, "gputrace args", INTEGER) \
     X(OWN_MEMORY, ARGS, "gputrace memory", INTEGER) X(OWN_SPAN, ARGS, "gputrace span", INTEGER) \
-    X(OWN_HEALTH, ARGS, "gputrace health", INTEGER) \
+    X(OWN_CALL, ARGS, "gputrace call", INTEGER) X(OWN_HEALTH, ARGS, "gputrace health", INTEGER) \
     X(GPU_ID, GPU, "id", INTEGER) X(GPU_NAME, GPU, "name", TEXT) \
     X(GPU_MEMORY, GPU, "totalGlobalMem", INTEGER) X(GPU_MAJOR, GPU, "computeMajor", INTEGER) \
     X(GPU_MINOR, GPU, "computeMinor", INTEGER) X(GPU_SMS, GPU, "numSms", INTEGER) \

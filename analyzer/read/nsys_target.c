@@ -35,6 +35,30 @@ static void read_own_run(struct nsys *nsys) {
     }
 }
 
+static void read_own_health(struct nsys *nsys) {
+    struct import *import = nsys->import;
+    for (struct nsys_row row = nsys_scan(nsys, "GPUTRACE_LOSSES", "kind count"); nsys_next(&row);) {
+        int64_t kind = nsys_int_or(&row, 0);
+        import_own_loss(import, kind, nsys_int_or(&row, 0));
+    }
+    for (struct nsys_row row = nsys_scan(nsys, "GPUTRACE_NOTES", "text"); nsys_next(&row);)
+        model_note(import->model, "%.*s", STRING_MAX_BYTES, nsys_text(&row));
+}
+
+static void read_own_samples(struct nsys *nsys) {
+    for (struct nsys_row row =
+             nsys_scan(nsys, "GPUTRACE_DRAM_SAMPLES", "start end deviceId readBytes writtenBytes");
+         nsys_next(&row);) {
+        struct model_sample sample = {0};
+        sample.start_ns = nsys_time(&row);
+        sample.end_ns = nsys_time(&row);
+        sample.device = model_device_index(nsys->import->model, nsys_u32(&row));
+        sample.read_bytes = (uint64_t)nsys_int_or(&row, 0);
+        sample.written_bytes = (uint64_t)nsys_int_or(&row, 0);
+        import_own_sample(nsys->import, &sample);
+    }
+}
+
 void nsys_read_own_tables(struct nsys *nsys) {
     struct import *import = nsys->import;
     read_own_run(nsys);
@@ -58,8 +82,8 @@ void nsys_read_own_tables(struct nsys *nsys) {
         const char *name = nsys_text(&row);
         import_own_variable(import, name, nsys_text(&row));
     }
-    for (struct nsys_row row = nsys_scan(nsys, "GPUTRACE_NOTES", "text"); nsys_next(&row);)
-        model_note(import->model, "%.*s", STRING_MAX_BYTES, nsys_text(&row));
+    read_own_health(nsys);
+    read_own_samples(nsys);
 }
 
 static void set_stream_flags(struct import *import, uint32_t stream, uint32_t flags) {

@@ -1,0 +1,35 @@
+#include "cli/diagnose.h"
+
+#include "cli/progress.h"
+
+struct diagnosis *invocation_diagnose(const struct invocation *invocation, const char *path,
+                                      GError **error) {
+    struct model *model = invocation_read(invocation, path, error);
+    if (!model)
+        return NULL;
+    struct diagnosis *diagnosis = diagnosis_new(
+        model, symbols_new(model, invocation->binaries_dirs), progress_show, "Analyzing");
+    progress_clear();
+    return diagnosis;
+}
+
+void invocation_free_diagnosis(struct diagnosis *diagnosis) {
+    struct model *model = (struct model *)diagnosis->model;
+    struct symbols *symbols = diagnosis->symbols;
+    diagnosis_free(diagnosis);
+    symbols_free(symbols);
+    model_free(model);
+}
+
+struct digest *invocation_digest(const struct invocation *invocation, const char *path,
+                                 GError **error) {
+    struct diagnosis *diagnosis = invocation_diagnose(invocation, path, error);
+    if (!diagnosis)
+        return NULL;
+    struct digest *digest = digest_new(diagnosis);
+    const GPtrArray *notes = symbols_notes(diagnosis->symbols);
+    for (uint32_t note = 0; note < notes->len; note++)
+        cli_warn("%s: %s", path, (const char *)notes->pdata[note]);
+    invocation_free_diagnosis(diagnosis);
+    return digest;
+}

@@ -1,0 +1,17 @@
+/* From a path to a diagnosis, for the commands that need nothing else. */
+#ifndef GPUTRACE_CLI_DIAGNOSE_H
+#define GPUTRACE_CLI_DIAGNOSE_H
+
+#include "cli/command.h"
+#include "findings/digest.h"
+
+/* NULL with an error. invocation_free_diagnosis() also frees the model and symbols. */
+struct diagnosis *invocation_diagnose(const struct invocation *invocation, const char *path,
+                                      GError **error);
+void invocation_free_diagnosis(struct diagnosis *diagnosis);
+
+/* Keeps only the digest. Passes on the notes on missing symbols, which blur a comparison. */
+struct digest *invocation_digest(const struct invocation *invocation, const char *path,
+                                 GError **error);
+
+#endif

@@ -1,0 +1,41 @@
+#include "cli/commands.h"
+#include "cli/diagnose.h"
+#include "output/comparison_view.h"
+
+static int row_limit = 5;
+
+static const GOptionEntry options[] = {
+    {"top", 0, 0, G_OPTION_ARG_INT, &row_limit, "Show N rows of each table (default 5; 0 for all)",
+     "N"},
+    {0},
+};
+
+static enum exit_status run(const struct invocation *invocation, GError **error) {
+    struct digest *before = invocation_digest(invocation, invocation->arguments[0], error);
+    if (!before)
+        return EXIT_ERROR;
+    struct digest *after = invocation_digest(invocation, invocation->arguments[1], error);
+    if (!after) {
+        digest_free(before);
+        return EXIT_ERROR;
+    }
+    struct comparison *comparison = comparison_new(before, after);
+    struct table_sink sink = invocation_begin_output(invocation);
+    comparison_show(&sink, comparison, row_limit > 0 ? (uint32_t)row_limit : UINT32_MAX);
+    invocation_end_output(&sink);
+    comparison_free(comparison);
+    digest_free(after);
+    digest_free(before);
+    return EXIT_DONE;
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .arguments = "BEFORE AFTER",
+    .summary = "Say what changed between two runs, and whether a fix saved what was predicted",
+    .min_arguments = 2,
+    .max_arguments = 2,
+    .shared_options = TAKES_JSON | TAKES_WINDOW | TAKES_BINARIES,
+    .options = options,
+    .run = run,
+};

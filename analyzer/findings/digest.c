@@ -1,0 +1,102 @@
+#include "findings/digest.h"
+
+#include "analysis/activity.h"
+#include "analysis/idle.h"
+
+static void finding_digest_clear(void *data) {
+    struct finding_digest *finding = data;
+    g_free(finding->headline);
+    g_free(finding->label);
+    g_free(finding->file);
+    g_free(finding->function);
+    g_free(finding->source_text);
+}
+
+static struct finding_digest digest_of_finding(const struct finding *finding) {
+    struct site site = finding->site ? *finding->site : (struct site){0};
+    return (struct finding_digest){.type = finding->type,
+                                   .severity = finding->severity,
+                                   .count = finding->count,
+                                   .cost_ns = finding->cost_ns,
+                                   .saving_ns = finding->saving_ns,
+                                   .headline = g_strdup(finding->headline),
+                                   .label = g_strdup(site.label),
+                                   .file = g_strdup(site.frame.file),
+                                   .function = g_strdup(site.frame.function),
+                                   .source_text = g_strdup(site.source_text),
+                                   .line = site.frame.line};
+}
+
+static int64_t median_step_ns(const struct model *model) {
+    struct steps *steps = steps_find(model);
+    g_autoptr(GArray) idle = idle_find(model, steps);
+    steps_leave_out_idle(steps, idle);
+    int64_t median_ns = steps->count ? steps->median_ns : MODEL_UNKNOWN_NS;
+    steps_free(steps);
+    return median_ns;
+}
+
+static void measure_gpu(int64_t *figures, const struct model *model) {
+    struct activity *activity = activity_new(model);
+    figures[FIGURE_GPU_BUSY] = activity->busy_ns;
+    figures[FIGURE_MAX_KERNELS] = activity->max_kernels;
+    figures[FIGURE_KERNEL_TIME] = activity->kernel_ns;
+    figures[FIGURE_KERNELS] = (int64_t)activity->kernels;
+    figures[FIGURE_COPIES] = (int64_t)activity->copies;
+    figures[FIGURE_OVERLAPPED] = 0;
+    for (uint32_t device = 0; device < activity->device_count; device++) {
+        const struct device_activity *one = &activity->devices[device];
+        for (uint32_t level = 2; one->op_count && level < one->level_ns->len; level++)
+            figures[FIGURE_OVERLAPPED] += g_array_index(one->level_ns, int64_t, level);
+    }
+    activity_free(activity);
+}
+
+static void measure(int64_t *figures, const struct diagnosis *diagnosis) {
+    const struct model *model = diagnosis->model;
+    for (int figure = 0; figure < FIGURE_COUNT; figure++)
+        figures[figure] = MODEL_UNKNOWN_NS;
+    figures[FIGURE_WALL] = model->end_ns - model->start_ns;
+    figures[FIGURE_WORKING] = diagnosis->working_ns;
+    figures[FIGURE_STEP] = median_step_ns(model);
+    figures[FIGURE_DRIVER] = diagnosis->startup->part_ns[STARTUP_DRIVER];
+    figures[FIGURE_CONTEXT] = diagnosis->startup->part_ns[STARTUP_CONTEXT];
+    figures[FIGURE_MODULE_LOAD] = diagnosis->startup->part_ns[STARTUP_MODULE_LOAD];
+    figures[FIGURE_JIT] = diagnosis->startup->part_ns[STARTUP_JIT];
+    figures[FIGURE_CALLS] = model->calls.count;
+    if (model->features & MODEL_HAS_GPU_TIMING)
+        measure_gpu(figures, model);
+}
+
+struct digest *digest_new(const struct diagnosis *diagnosis) {
+    const struct model *model = diagnosis->model;
+    struct digest *digest = g_new(struct digest, 1);
+    *digest = (struct digest){
+        .path = g_strdup(model->path),
+        .gpu_name = g_strdup(model_string(
+            model, model->ops.count ? model_device(model, model_op_device(model, 0))->name : 0)),
+        .features = model->features,
+        .is_complete = model->health.complete,
+        .is_empty = !model->calls.count && !model->ops.count,
+        .combined_saving_ns = diagnosis->combined_saving_ns,
+        .stats = stats_new(),
+        .findings = g_array_new(false, false, sizeof(struct finding_digest)),
+    };
+    measure(digest->figures, diagnosis);
+    stats_add(digest->stats, model, diagnosis->symbols,
+              1U << STATS_KERNELS | 1U << STATS_TRANSFERS | 1U << STATS_CALLS);
+    g_array_set_clear_func(digest->findings, finding_digest_clear);
+    for (uint32_t index = 0; index < diagnosis->findings->len; index++) {
+        struct finding_digest finding = digest_of_finding(diagnosis->findings->pdata[index]);
+        g_array_append_val(digest->findings, finding);
+    }
+    return digest;
+}
+
+void digest_free(struct digest *digest) {
+    g_free(digest->path);
+    g_free(digest->gpu_name);
+    stats_free(digest->stats);
+    g_array_unref(digest->findings);
+    g_free(digest);
+}

@@ -1,0 +1,135 @@
+#include "findings/gate.h"
+
+#include <math.h>
+
+#include "model/units.h"
+
+static bool parse_severity(const char *word, enum severity *severity) {
+    for (*severity = SEVERITY_ERROR; *severity <= SEVERITY_INFO; (*severity)++) {
+        if (g_str_equal(word, severity_name(*severity)))
+            return true;
+    }
+    return false;
+}
+
+bool gate_parse_choice(const char *word, struct gate_choice *choice) {
+    size_t id_length = strcspn(word, ":");
+    g_autofree char *id = g_strndup(word, id_length);
+    choice->type = finding_type_by_id(id);
+    if (!choice->type)
+        return parse_severity(word, &choice->severity);
+    /* A verdict is never more than info, and whoever names one means it. */
+    choice->severity = MAX(choice->type->severity, SEVERITY_WARNING);
+    return !word[id_length] || parse_severity(word + id_length + 1, &choice->severity);
+}
+
+static bool is_chosen(const GArray *choices, const struct finding_digest *finding) {
+    for (uint32_t index = 0; index < choices->len; index++) {
+        const struct gate_choice *choice = &g_array_index(choices, struct gate_choice, index);
+        if ((!choice->type || choice->type == finding->type) &&
+            finding->severity <= choice->severity)
+            return true;
+    }
+    return false;
+}
+
+static void result_clear(void *result) {
+    g_free(((struct gate_result *)result)->message);
+}
+
+/* Takes over the message. */
+static struct gate_result *add_result(GArray *results, const char *condition, bool passed,
+                                      char *message) {
+    struct gate_result result = {condition, passed, message, NULL, NAN, NAN};
+    g_array_append_val(results, result);
+    return &g_array_index(results, struct gate_result, results->len - 1);
+}
+
+static void judge_findings(GArray *results, const struct gate *gate, const struct digest *run) {
+    uint32_t earlier_count = results->len;
+    for (uint32_t index = 0; index < run->findings->len; index++) {
+        const struct finding_digest *finding = digest_finding(run, index);
+        if ((finding->severity == SEVERITY_ERROR || is_chosen(gate->failing, finding)) &&
+            !is_chosen(gate->ignored, finding))
+            add_result(results, "finding", false, g_strdup(finding->headline))->finding = finding;
+    }
+    if (results->len == earlier_count)
+        add_result(results, "finding", true,
+                   g_strdup(gate->failing->len ? "no finding that fails the check" : "no errors"));
+}
+
+/* All fixes together; but where that would count an ignored one, the largest single one. */
+static int64_t possible_saving_ns(const struct gate *gate, const struct digest *run) {
+    int64_t largest_ns = 0, combined_ns = run->combined_saving_ns;
+    for (uint32_t index = 0; index < run->findings->len; index++) {
+        const struct finding_digest *finding = digest_finding(run, index);
+        if (finding->severity != SEVERITY_WARNING)
+            continue;
+        if (is_chosen(gate->ignored, finding))
+            combined_ns = 0;
+        else
+            largest_ns = MAX(largest_ns, finding->saving_ns);
+    }
+    return MAX(largest_ns, combined_ns);
+}
+
+static void judge_saving(GArray *results, const struct gate *gate, const struct digest *run) {
+    if (!(run->features & MODEL_HAS_GPU_TIMING)) {
+        add_result(results, "saving", false,
+                   g_strdup("the GPU's work was not timed, so savings cannot be worked out"));
+        return;
+    }
+    int64_t saving_ns = possible_saving_ns(gate, run);
+    double share = units_share(saving_ns, run->figures[FIGURE_WORKING]);
+    struct gate_result *result = add_result(
+        results, "saving", share <= gate->max_saving,
+        g_strdup_printf("fixes would save %s, %s of the run after start-up; the limit is %g%%",
+                        units_duration(saving_ns).text, units_percent(share).text,
+                        gate->max_saving * 100));
+    result->share = share;
+    result->limit = gate->max_saving;
+}
+
+static void judge_slowdown(GArray *results, const struct gate *gate, const struct digest *run) {
+    int64_t before_ns = gate->baseline->figures[FIGURE_WORKING];
+    int64_t after_ns = run->figures[FIGURE_WORKING];
+    if (!run->is_complete || !gate->baseline->is_complete || before_ns <= 0) {
+        add_result(results, "slowdown", false,
+                   g_strdup_printf("%s is not a whole run, so their times cannot be compared",
+                                   run->is_complete ? "the baseline" : "the trace"));
+        return;
+    }
+    double share = units_share(after_ns - before_ns, before_ns);
+    struct gate_result *result =
+        add_result(results, "slowdown", share <= gate->max_slowdown,
+                   g_strdup_printf("%s after start-up, %s %s than the baseline's %s; the limit is "
+                                   "%g%% more",
+                                   units_duration(after_ns).text, units_percent(fabs(share)).text,
+                                   share < 0 ? "less" : "more", units_duration(before_ns).text,
+                                   gate->max_slowdown * 100));
+    result->share = share;
+    result->limit = gate->max_slowdown;
+}
+
+GArray *gate_judge(const struct gate *gate, const struct digest *run) {
+    GArray *results = g_array_new(false, false, sizeof(struct gate_result));
+    g_array_set_clear_func(results, result_clear);
+    if (run->is_empty) {
+        add_result(results, "trace", false, g_strdup("there is no CUDA work in it to check"));
+        return results;
+    }
+    judge_findings(results, gate, run);
+    if (!isnan(gate->max_saving))
+        judge_saving(results, gate, run);
+    if (gate->baseline)
+        judge_slowdown(results, gate, run);
+    return results;
+}
+
+bool gate_passed(const GArray *results) {
+    for (uint32_t index = 0; index < results->len; index++) {
+        if (!g_array_index(results, struct gate_result, index).passed)
+            return false;
+    }
+    return true;
+}

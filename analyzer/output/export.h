@@ -1,0 +1,36 @@
+/* Writes a diagnosed run in another format. A format is one row of the table in export.c. */
+#ifndef GPUTRACE_OUTPUT_EXPORT_H
+#define GPUTRACE_OUTPUT_EXPORT_H
+
+#include <stdio.h>
+
+#include "findings/diagnosis.h"
+
+struct export_format {
+    const char *name;
+    const char *suffixes[4]; /* of file names that imply it */
+
+    /* One of these two. The caller checks the file for errors; the path is of an empty file. */
+    void (*write)(const struct diagnosis *diagnosis, FILE *file);
+    bool (*write_path)(const struct diagnosis *diagnosis, const char *path, GError **error);
+};
+
+extern const struct export_format export_formats[];
+extern const size_t export_format_count;
+
+/* Both give NULL if there is none. A final ".gz" does not count. */
+const struct export_format *export_format_named(const char *name);
+const struct export_format *export_format_of_path(const char *path);
+
+/* A file that is being written. Until it is whole, any older file of its name stays as it was. */
+struct export_file;
+
+/* "-" is standard output. A name that ends in ".gz" is gzipped. */
+struct export_file *export_open(const struct export_format *format, const char *path,
+                                GError **error);
+bool export_write(struct export_file *file, const struct diagnosis *diagnosis, GError **error);
+
+/* Removes the file unless export_write() succeeded. */
+void export_close(struct export_file *file);
+
+#endif

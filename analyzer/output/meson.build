@@ -1,6 +1,5 @@
 subdir('html')
 sources = html_sources + files(
-sources = files(
   'chrome.c',
   'chrome_header.c',
   'chrome_tracks.c',

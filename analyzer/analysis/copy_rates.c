@@ -78,6 +78,12 @@ GArray *copy_rates_new(const struct model *model) {
         if (rate->total_ns > 0)
             rate->bytes_per_s = (double)rate->bytes * 1e9 / (double)rate->total_ns;
     }
+    /* A copy that beats its limit had another: it stayed in L2, or the link is not PCIe. */
+    for (guint i = 0; i < rates->len; i++) {
+        struct copy_rate *rate = &g_array_index(rates, struct copy_rate, i);
+        if (rate->bytes_per_s > rate->limit_bytes_per_s)
+            rate->limit_bytes_per_s = 0;
+    }
     g_array_sort(rates, by_total_time);
     return rates;
 }

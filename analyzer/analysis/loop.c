@@ -81,7 +81,7 @@ static void keep_inner(const struct loop_level **best, const struct loop_level *
 
 /*
  * Epochs hold steps, which hold layers; requests hold tokens, which hold layers. A step is where
- * the host deals with the GPU: the innermost level that waits for it, or else that feeds it.
+ * the host deals with the GPU: the innermost level that waits for it or runs a backward pass, or else that feeds it.
  */
 const struct loop_level *loop_choose(const GArray *levels) {
     const struct loop_level *all = (const struct loop_level *)levels->data;
@@ -92,7 +92,7 @@ const struct loop_level *loop_choose(const GArray *levels) {
             continue;
         if (!outermost || level->count < outermost->count)
             outermost = level;
-        if (level->waits)
+        if (level->waits || level->hands_off)
             keep_inner(&waiting, level);
         if (level->takes_input)
             keep_inner(&fed, level);

@@ -8,6 +8,7 @@
 
 enum {
     MIX_BUCKETS = 16,
+    HANDOFF_MIN_CALLS = 6, /* in shorter laps, independent threads take turns by chance */
     MAX_PLACES = 1 << 18, /* later ones still count in laps, but cut none */
 };
 
@@ -33,7 +34,9 @@ struct mix {
 struct lane {
     struct mix mix;
     struct loop_tally tally;
-    uint32_t call_count;
+    uint32_t call_count, load_count;
+    uint32_t turn_count; /* how often, in the whole process, another lane took over issuing */
+    uint32_t stream;     /* of its last call */
 };
 
 struct place {
@@ -45,7 +48,7 @@ struct place {
     bool lap_is_counted;
 
     /* Of the laps that were like a neighbour. */
-    uint32_t laps, launching_laps, waiting_laps, fed_laps;
+    uint32_t laps, launching_laps, waiting_laps, fed_laps, handoff_laps, hopping_laps;
     uint32_t lap_calls;               /* in the last of them */
     uint32_t first_visit, last_visit; /* calls */
     uint32_t last_lap_start;
@@ -80,8 +83,9 @@ static void visit(struct place *place, const struct lane *lane, uint32_t call) {
     }
     const struct loop_tally *now = &lane->tally, *then = &place->seen.tally;
     uint64_t work_ns = now->work_ns - then->work_ns;
-    bool repeats =
-        place->count >= 2 && change <= LAP_MAX_CHANGE * total && now->issues != then->issues;
+    /* Laps that load code are a compiler's or an autotuner's. */
+    bool repeats = place->count >= 2 && change <= LAP_MAX_CHANGE * total &&
+                   now->issues != then->issues && lane->load_count == place->seen.load_count;
     if (repeats) {
         uint32_t laps = place->lap_is_counted ? 1 : 2;
         bool launches = now->launches != then->launches;
@@ -93,6 +97,9 @@ static void visit(struct place *place, const struct lane *lane, uint32_t call) {
         place->fed_laps += (launches && now->inputs != then->inputs) * laps;
         place->work_ns += work_ns + (place->lap_is_counted ? 0 : place->lap_work_ns);
         place->lap_calls = lane->call_count - place->seen.call_count;
+        uint32_t turns = lane->turn_count - place->seen.turn_count;
+        place->handoff_laps += (turns == 2 && place->lap_calls >= HANDOFF_MIN_CALLS) * laps;
+        place->hopping_laps += (lane->stream != place->seen.stream) * laps;
         place->last_lap_start = place->last_call;
         place->last_visit = call;
     }
@@ -109,7 +116,11 @@ static void measure_places(struct search *search) {
     const struct model *model = search->model;
     g_autofree struct lane *lanes = g_new0(struct lane, model->threads->len);
     uint64_t work_ns = 0; /* of all lanes: autograd's thread works within the main thread's lap */
+    uint32_t issuer = MODEL_NONE, turn_count = 0;
     for (uint32_t call = 0; call < model->calls.count; call++) {
+        enum call_kind kind = model->calls.kind[call];
+        if (kind == CALL_MODULE_LOAD)
+            lanes[search->lanes[model->calls.thread[call]]].load_count++;
         if (!loop_counts_call(model, call))
             continue;
         struct place_key key = key_of(search, call);
@@ -120,14 +131,17 @@ static void measure_places(struct search *search) {
         struct lane *lane = &lanes[key.lane];
         lane->tally.work_ns = work_ns;
         loop_tally_call(&lane->tally, model, call);
-        enum call_kind kind = model->calls.kind[call];
         if (kind == CALL_LAUNCH || kind == CALL_GRAPH_LAUNCH) {
+            turn_count += issuer != key.lane;
+            issuer = key.lane;
             search->launch_count++;
             search->launch_work_ns += lane->tally.work_ns - work_ns;
         }
         work_ns = lane->tally.work_ns;
         lane->mix.calls[index % MIX_BUCKETS]++;
         lane->call_count++;
+        lane->turn_count = turn_count;
+        lane->stream = model->calls.stream[call];
         if (index != MODEL_NONE)
             visit(place_at(search, index), lane, call);
     }
@@ -142,6 +156,9 @@ static struct loop_level level_of(const struct search *search, uint32_t index) {
     uint64_t work_ns = place->work_ns + place->work_ns / place->laps;
     double most = MOST * place->laps;
     bool launches = place->launching_laps >= most;
+    /* A loop that deals work out to streams has iterations that run together, not steps. */
+    if (place->hopping_laps >= most && place->waiting_laps < most)
+        return (struct loop_level){.id = index};
     double least_share = place->laps < SHORT_LOOP_LAPS ? SHORT_LOOP_MIN_SHARE : LOOP_MIN_SHARE;
     if (launches ? (double)work_ns < least_share * (double)search->launch_work_ns
                  : place->laps < search->launch_count)
@@ -152,20 +169,39 @@ static struct loop_level level_of(const struct search *search, uint32_t index) {
         .work_ns = launches ? work_ns : work_ns / NO_LAUNCH_DISCOUNT,
         .waits = place->waiting_laps >= most,
         .takes_input = place->fed_laps >= most,
+        .hands_off = place->handoff_laps >= most,
     };
 }
 
-static GArray *main_levels(const struct search *search) {
-    uint64_t most_ns = 0;
-    for (uint32_t index = 0; index < search->places->len; index++)
-        most_ns = MAX(most_ns, level_of(search, index).work_ns);
+/* Leaves out short loops that are over before a long one starts: they warm up or tune. */
+static GArray *all_levels(const struct search *search) {
+    uint32_t long_loop_start = 0;
+    for (uint32_t index = 0; index < search->places->len; index++) {
+        const struct place *place = place_at(search, index);
+        if (place->launching_laps >= 4 * SHORT_LOOP_LAPS && level_of(search, index).count)
+            long_loop_start = MAX(long_loop_start, place->first_visit);
+    }
     GArray *levels = g_array_new(false, false, sizeof(struct loop_level));
     for (uint32_t index = 0; index < search->places->len; index++) {
         struct loop_level level = level_of(search, index);
-        if (level.count && (double)level.work_ns >= LEVEL_MIN_SHARE * (double)most_ns)
+        if (level.count > SHORT_LOOP_LAPS ||
+            (level.count && place_at(search, index)->last_visit >= long_loop_start))
             g_array_append_val(levels, level);
     }
     return levels;
+}
+
+static GArray *main_levels(const struct search *search) {
+    GArray *levels = all_levels(search);
+    struct loop_level *all = (struct loop_level *)levels->data;
+    uint64_t most_ns = 0;
+    for (uint32_t i = 0; i < levels->len; i++)
+        most_ns = MAX(most_ns, all[i].work_ns);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < levels->len; i++)
+        if ((double)all[i].work_ns >= LEVEL_MIN_SHARE * (double)most_ns)
+            all[count++] = all[i];
+    return g_array_set_size(levels, count);
 }
 
 /* Every place in the body is passed once a step. The last iteration shows which ends the body. */

@@ -59,7 +59,7 @@ struct occupancy occupancy_of(const struct record_device *device, const struct o
     result.blocks_per_sm = (uint32_t)fitting[result.limit];
     result.theoretical = (double)(result.blocks_per_sm * block_warps) / (double)sm_warps;
     result.waves = (double)result.blocks / ((double)result.blocks_per_sm * device->sm_count);
-    result.grid_too_small = result.blocks < device->sm_count;
+    result.grid_too_small = result.blocks <= device->sm_count - device->sm_count / 4;
     return result;
 }
 

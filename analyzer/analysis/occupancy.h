@@ -15,7 +15,7 @@ enum occupancy_limit {
 struct occupancy {
     uint64_t blocks;        /* in the grid; set even when the rest is unknown */
     bool known;             /* the trace gives the device's limits and the kernel's shape */
-    bool grid_too_small;    /* it has fewer blocks than the GPU has SMs */
+    bool grid_too_small;    /* it leaves a quarter or more of the SMs with no block */
     uint32_t blocks_per_sm; /* that can be resident at once; at least 1 */
     enum occupancy_limit limit;
     double theoretical; /* the share of an SM's warps that those blocks are, from 0 to 1 */

@@ -3,6 +3,7 @@
 #include "model/units.h"
 
 #define NOTABLE_PASSES 100
+#define NOTABLE_BYTES 1048576.0
 #define FULL_OCCUPANCY 0.995
 
 void kernel_text_shape(GString *text, const struct model *model,
@@ -79,7 +80,8 @@ static void append_counted(GString *text, const struct kernel_profile *profile) 
 static void append_estimate(GString *text, const struct model *model,
                             const struct kernel_profile *profile) {
     /* A kernel too quick for one pass uses only part of the memory, and the rate says nothing. */
-    if (kernel_profile_passes(profile) >= 1) {
+    if (kernel_profile_passes(profile) >= 1 &&
+        profile->one_pass_bytes >= NOTABLE_BYTES * (double)profile->count) {
         g_string_append_printf(
             text, "As an estimate, passing once over the %s allocated would mean ",
             units_bytes((uint64_t)(profile->one_pass_bytes / (double)profile->count)).text);

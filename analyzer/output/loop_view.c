@@ -5,6 +5,7 @@
 
 enum {
     SHOWN_WORST = 3,
+    SHOWN_MIN_EXTRA_NS = 1000000,
     SHOWN_ROWS = 5,
     P99_MIN_STEPS = 100, /* with fewer, it is the maximum */
 };
@@ -112,12 +113,16 @@ void loop_view_print(const struct page *page, const struct loop_view *view) {
                                "time counts as idle, not as work. ",
                                view->idle->len, units_plural(view->idle->len),
                                units_duration(stretches_total_ns(view->idle)).text);
-    if (steps->slow_count > SHOWN_WORST)
+    uint32_t shown = 0;
+    while (shown < MIN(steps->worst_count, SHOWN_WORST) &&
+           steps->step[steps->worst[shown]].duration_ns - steps->median_ns >= SHOWN_MIN_EXTRA_NS)
+        shown++;
+    if (shown && steps->slow_count > shown)
         g_string_append_printf(text, "%s steps were far slower than the median. The worst:",
                                units_count(steps->slow_count).text);
     page_heading(page, "Steps");
     page_paragraph(page, 2, STYLE_PLAIN, "%s", g_strchomp(text->str));
-    for (uint32_t i = 0; i < MIN(steps->worst_count, SHOWN_WORST); i++)
+    for (uint32_t i = 0; i < shown; i++)
         print_slow_step(page, view, steps->worst[i]);
 }
 

@@ -7,6 +7,7 @@
 enum {
     SHOWN_ROWS = 4,
     SHOWN_HOLDERS = 3,
+    BULK_BYTES = 1 << 20,
 };
 
 static void print_top_kernel(const struct page *page, const struct memory_view *view) {
@@ -91,12 +92,23 @@ static void print_refusal(const struct page *page, const struct memory_view *vie
     page_paragraph(page, 2, STYLE_RED, "%s.", text->str);
 }
 
+/* A small copy's time is latency, and its rate says nothing about the link. */
+static bool has_bulk_copies(const struct memory_view *view) {
+    for (uint32_t i = 0; i < MIN(view->copies->len, SHOWN_ROWS); i++) {
+        const struct copy_rate *row = &g_array_index(view->copies, struct copy_rate, i);
+        if (row->direction != COPY_WITHIN_DEVICE && row->largest_bytes >= BULK_BYTES)
+            return true;
+    }
+    return false;
+}
+
 void memory_print(struct table_sink *sink, const struct memory_view *view, bool with_top_kernel) {
     if (with_top_kernel && view->profiles->len)
         print_top_kernel(sink->page, view);
     if (view->model->samples->len)
         memory_table_traffic(sink, view, SHOWN_ROWS);
-    memory_table_copies(sink, view, SHOWN_ROWS);
+    if (has_bulk_copies(view))
+        memory_table_copies(sink, view, SHOWN_ROWS);
     memory_table_stalls(sink, view, SHOWN_ROWS);
     memory_table_migrated(sink, view, SHOWN_ROWS);
     const struct allocations *allocations = view->allocations;

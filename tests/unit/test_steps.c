@@ -128,6 +128,24 @@ static void test_training_steps_not_layers_or_epochs(void) {
     }
 }
 
+static void test_steps_between_rare_waits(void) {
+    g_auto(program_t) program = begin();
+    for (int step = 1; step <= 80; step++) {
+        train_step(&program, false);
+        if (step % 10 == 0)
+            read_back(&program, 16);
+    }
+    g_assert_cmpuint(analyze(&program)->count, ==, 80);
+}
+
+static void test_work_dealt_to_streams_is_not_steps(void) {
+    g_auto(program_t) program = begin();
+    for (uint32_t i = 0; i < 30; i++)
+        story_launch(program.model, .at = 100 + 5 * i, .stream = 20 + i, .line = 5,
+                     .gpu_at = 110 + 5 * i, .gpu_until = 7000 + 5 * i);
+    g_assert_cmpuint(analyze(&program)->count, ==, 0);
+}
+
 static void test_warmup_and_worst_steps(void) {
     g_auto(program_t) program = begin();
     double stalled_at = 0;
@@ -237,6 +255,8 @@ int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/steps/no-loop", test_no_loop);
     g_test_add_func("/steps/training", test_training_steps_not_layers_or_epochs);
+    g_test_add_func("/steps/rare-waits", test_steps_between_rare_waits);
+    g_test_add_func("/steps/fan-out", test_work_dealt_to_streams_is_not_steps);
     g_test_add_func("/steps/warmup-and-worst", test_warmup_and_worst_steps);
     g_test_add_func("/steps/run-ahead", test_a_host_that_runs_ahead_gives_the_gpus_pace);
     g_test_add_func("/steps/ranges", test_numbered_ranges_name_the_steps);

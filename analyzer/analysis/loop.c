@@ -81,7 +81,8 @@ static void keep_inner(const struct loop_level **best, const struct loop_level *
 
 /*
  * Epochs hold steps, which hold layers; requests hold tokens, which hold layers. A step is where
- * the host deals with the GPU: the innermost level that waits for it or runs a backward pass, or else that feeds it.
+ * the host deals with the GPU: the innermost level that waits for it or runs a backward pass, or
+ * else that feeds it.
  */
 const struct loop_level *loop_choose(const GArray *levels) {
     const struct loop_level *all = (const struct loop_level *)levels->data;

@@ -30,7 +30,7 @@ struct loop_level {
     uint32_t count;
     uint64_t work_ns;
     bool waits, takes_input; /* in most iterations, besides launching */
-    bool hands_off; /* another thread has one turn in each, as for a backward pass */
+    bool hands_off;          /* another thread has one turn in each, as for a backward pass */
 };
 
 /* Of levels that each hold most of the work, the one that people call a step. NULL for none. */

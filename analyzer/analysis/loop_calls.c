@@ -5,18 +5,20 @@
  */
 #include "analysis/loop.h"
 #include "model/interner.h"
+#include "model/units.h"
 
 enum {
     MIX_BUCKETS = 16,
     HANDOFF_MIN_CALLS = 6, /* in shorter laps, independent threads take turns by chance */
-    MAX_PLACES = 1 << 18, /* later ones still count in laps, but cut none */
+    MAX_PLACES = 1 << 18,  /* later ones still count in laps, but cut none */
 };
 
 #define LAP_MAX_CHANGE 0.15 /* of the calls in two laps together */
 #define LEVEL_MIN_SHARE 0.6 /* of the work in the loop that has most */
 #define LIKE_MIN_SHARE 0.6  /* of a place's laps */
 #define MOST 0.75
-#define LOOP_MIN_SHARE 0.1 /* of all the work in kernels; a smaller loop is not the main one */
+#define LOOP_MIN_SHARE                                                                             \
+    0.1 /* of all launches, or of their work; a smaller loop is not the main one */
 #define SHORT_LOOP_MIN_SHARE 0.5 /* the same, for so few laps that they may be a model's layers */
 #define SHORT_LOOP_LAPS 16
 #define NO_LAUNCH_DISCOUNT 16 /* loading a model is a loop too */
@@ -52,7 +54,7 @@ struct place {
     uint32_t lap_calls;               /* in the last of them */
     uint32_t first_visit, last_visit; /* calls */
     uint32_t last_lap_start;
-    uint64_t work_ns;
+    uint64_t work_ns, launch_count;
 };
 
 struct search {
@@ -92,6 +94,7 @@ static void visit(struct place *place, const struct lane *lane, uint32_t call) {
         if (!place->laps)
             place->first_visit = place->previous_call;
         place->laps += laps;
+        place->launch_count += (now->launches - then->launches) * laps;
         place->launching_laps += launches * laps;
         place->waiting_laps += (launches && now->waits != then->waits) * laps;
         place->fed_laps += (launches && now->inputs != then->inputs) * laps;
@@ -160,8 +163,9 @@ static struct loop_level level_of(const struct search *search, uint32_t index) {
     if (place->hopping_laps >= most && place->waiting_laps < most)
         return (struct loop_level){.id = index};
     double least_share = place->laps < SHORT_LOOP_LAPS ? SHORT_LOOP_MIN_SHARE : LOOP_MIN_SHARE;
-    if (launches ? (double)work_ns < least_share * (double)search->launch_work_ns
-                 : place->laps < search->launch_count)
+    double share = MAX(units_share((int64_t)work_ns, (int64_t)search->launch_work_ns),
+                       units_share((int64_t)place->launch_count, (int64_t)search->launch_count));
+    if (launches ? share < least_share : place->laps < search->launch_count)
         return (struct loop_level){.id = index};
     return (struct loop_level){
         .id = index,
@@ -178,7 +182,7 @@ static GArray *all_levels(const struct search *search) {
     uint32_t long_loop_start = 0;
     for (uint32_t index = 0; index < search->places->len; index++) {
         const struct place *place = place_at(search, index);
-        if (place->launching_laps >= 4 * SHORT_LOOP_LAPS && level_of(search, index).count)
+        if (place->launching_laps >= 2 * SHORT_LOOP_LAPS && level_of(search, index).count)
             long_loop_start = MAX(long_loop_start, place->first_visit);
     }
     GArray *levels = g_array_new(false, false, sizeof(struct loop_level));

@@ -121,6 +121,19 @@ static void measure(struct steps *steps, const GArray *idle) {
     find_worst(steps);
 }
 
+/* Whether the usual step is over long before its own operations could be: they ran beside others'.
+ */
+static bool steps_run_together(const struct steps *steps, const struct model *model) {
+    const struct step *usual = &steps->step[steps->median_step];
+    const struct model_calls *calls = &model->calls;
+    int64_t shortest_ns = INT64_MAX;
+    for (uint32_t call = 0; call < calls->count && calls->start_ns[call] < usual->end_ns; call++)
+        if (calls->start_ns[call] >= usual->start_ns && calls->thread[call] == steps->thread &&
+            calls->first_op[call] != MODEL_NONE)
+            shortest_ns = MIN(shortest_ns, model_op_ns(model, calls->first_op[call]));
+    return shortest_ns != INT64_MAX && usual->duration_ns < shortest_ns / 2;
+}
+
 struct steps *steps_find(const struct model *model) {
     g_autofree uint32_t *lanes = loop_lanes(model);
     struct loop loop = loop_from_calls(model, lanes);
@@ -139,6 +152,11 @@ struct steps *steps_find(const struct model *model) {
         steps->step = (struct step *)g_array_free(loop.steps, false);
         find_done_times(steps, model);
         measure(steps, NULL);
+    }
+    if (steps->count && !steps->range_name && steps_run_together(steps, model)) {
+        g_free(steps->step);
+        *steps = (struct steps){
+            .thread = MODEL_NONE, .last_call = MODEL_NONE, .median_step = MODEL_NONE};
     }
     return steps;
 }

@@ -62,7 +62,7 @@ static void test_occupancy(void) {
         g_assert_cmpfloat(occupancy.theoretical, ==, cases[i].theoretical);
         g_assert_cmpfloat_with_epsilon(occupancy.waves, 2.0 / cases[i].blocks_per_sm, 1e-9);
     }
-    struct op_detail small = {.grid = {131, 1, 1}, .block = {32, 1, 1}};
+    struct op_detail small = {.grid = {99, 1, 1}, .block = {32, 1, 1}};
     g_assert_true(occupancy_of(model_device(model, 0), &small).grid_too_small);
     g_assert_false(occupancy_of(&(struct record_device){0}, &small).known);
     g_assert_false(occupancy_of(model_device(model, 0), &(struct op_detail){0}).known);

@@ -54,5 +54,11 @@ fake_cupti = shared_library(
   kwargs: fake_options,
 )
 
-fake_runtime = both_libraries('cudart', 'runtime.c', soversion: '13', kwargs: fake_options)
+# The real runtime has no line numbers.
+fake_runtime = both_libraries(
+  'cudart',
+  'runtime.c',
+  soversion: '13',
+  kwargs: fake_options + {'c_args': fake_options['c_args'] + ['-g0']},
+)
 fake_libraries = [fake_driver, fake_cupti, fake_runtime, fake_runtime.get_static_lib()]

@@ -1,6 +1,7 @@
 /*
  * A small CUDA runtime that reaches the driver as the real one does: dlopen, one dlsym, and
  * cuGetProcAddress for the rest. The driver and the runtime number their errors alike.
+ * Its inner functions are named as the real one's are, which marks their frames as CUDA's.
  */
 #pragma GCC visibility push(default)
 #include <cuda_profiler_api.h>
@@ -49,7 +50,7 @@ static typeof(&fake_call_exit) call_exit;
 static int start_error = cudaErrorInsufficientDriver;
 static _Thread_local int last_error, current_device;
 
-static void start(void) {
+static void __cudart_start(void) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW);
     if (!library)
         return;
@@ -68,7 +69,7 @@ static void start(void) {
     start_error = drivers->Init(0);
 }
 
-static int use_device(int device) {
+static int __cudart_use_device(int device) {
     CUcontext context;
     int error = drivers->DevicePrimaryCtxRetain(&context, device);
     if (!error)
@@ -76,14 +77,16 @@ static int use_device(int device) {
     return error ?: (int)drivers->CtxSetCurrent(context);
 }
 
-static int need_context(void) {
+static int __cudart_need_context(void) {
     CUcontext context;
-    return (int)drivers->CtxGetCurrent(&context) ?: context ? 0 : use_device(current_device);
+    return (int)drivers->CtxGetCurrent(&context)
+               ?: context ? 0
+                          : __cudart_use_device(current_device);
 }
 
-static bool enter(struct fake_call *call) {
+static bool __cudart_enter(struct fake_call *call) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start);
+    pthread_once(&once, __cudart_start);
     if (!start_error)
         call_enter(call);
     return !start_error;
@@ -95,7 +98,7 @@ static int remember(int error) {
     return error;
 }
 
-static CUlibrary find_library(const char *image) {
+static CUlibrary __cudart_find_library(const char *image) {
     static struct library {
         const char *image;
         CUlibrary handle;
@@ -115,7 +118,7 @@ static CUlibrary find_library(const char *image) {
 }
 
 /* The driver is asked once a kernel, even if it says no. */
-static int load(const void *function) {
+static int __cudart_load(const void *function) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     struct fake_kernel *kernel = (struct fake_kernel *)function;
     if (__atomic_load_n(&kernel->handle, __ATOMIC_ACQUIRE))
@@ -124,7 +127,7 @@ static int load(const void *function) {
     if (!kernel->handle && !kernel->error) {
         CUkernel found = NULL;
         kernel->error =
-            drivers->LibraryGetKernel(&found, find_library(kernel->image), kernel->name);
+            drivers->LibraryGetKernel(&found, __cudart_find_library(kernel->image), kernel->name);
         __atomic_store_n(&kernel->handle, found, __ATOMIC_RELEASE);
     }
     pthread_mutex_unlock(&lock);
@@ -147,19 +150,20 @@ static int load(const void *function) {
         struct fake_call call = {CUPTI_CB_DOMAIN_RUNTIME_API,                                      \
                                  CUPTI_RUNTIME_TRACE_CBID_##name##_v##version, #name,              \
                                  kernel_name};                                                     \
-        return remember(enter(&call) ? call_exit(&call, (action)) : start_error);                  \
+        return remember(__cudart_enter(&call) ? call_exit(&call, (action)) : start_error);         \
     }
 #define BARE(name, version, ...) DEFINE(name, version, false, NULL, __VA_ARGS__)
 #define PLAIN(name, version, parameters, action)                                                   \
-    BARE(name, version, parameters, need_context() ?: (int)(action))
+    BARE(name, version, parameters, __cudart_need_context() ?: (int)(action))
 #define TWINS(name, version, twin, twin_version, parameters, action)                               \
     PLAIN(name, version, parameters, action)                                                       \
-    DEFINE(name##twin, twin_version, true, NULL, parameters, need_context() ?: (int)(action))
+    DEFINE(name##twin, twin_version, true, NULL, parameters,                                       \
+           __cudart_need_context() ?: (int)(action))
 #define LAUNCH(symbol, version, parameters, action)                                                  \
     DEFINE(symbol, version, false, KERNEL->name, parameters,                                       \
-           need_context() ?: load(function) ?: (int)(action)) \
+           __cudart_need_context() ?: __cudart_load(function) ?: (int)(action)) \
     DEFINE(symbol##_ptsz, version, true, KERNEL->name, parameters,                                 \
-           need_context() ?: load(function) ?: (int)(action))
+           __cudart_need_context() ?: __cudart_load(function) ?: (int)(action))
 #include "runtime.def"
 
 cudaError_t cudaGetLastError(void) {

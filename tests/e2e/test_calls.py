@@ -69,6 +69,13 @@ def shape(row):
     return row.grid_x, row.grid_y, row.grid_z, row.block_x, row.block_y, row.block_z
 
 
+def places(trace, call, program):
+    """file:line of each of the call's frames in the program, as binutils has them."""
+    module = trace.of("module", path=str(program))[0].id
+    own = [hex(frame.address - 1) for frame in trace.frames(call.stack) if frame.module == module]
+    return output_of("addr2line", "-i", "-s", "-e", program, *own).split()
+
+
 @pytest.fixture
 def runtime(lab):
     lab.run(lab.program("runtime_calls"))
@@ -236,9 +243,19 @@ def test_stacks_hold_the_line_of_the_call(lab, route):
         (trace.launches()[0], "/* plain */"),
         (trace.call("cudaFree"), "cudaFree(device)"),
     ]:
-        own = [hex(f.address - 1) for f in trace.frames(call.stack) if f.module == module.id]
-        places = output_of("addr2line", "-i", "-s", "-e", program, *own).split()
-        assert f"runtime_calls.c:{line_of('runtime_calls.c', text)}" in places
+        line = line_of("runtime_calls.c", text)
+        assert f"runtime_calls.c:{line}" in places(trace, call, program)
+
+
+@unsanitized
+def test_look_alike_stacks_are_told_apart(lab):
+    program = lab.program("sites")
+    lab.run(program)
+    trace = lab.records()
+    calls = trace.calls("cudaMemset")
+    assert len({call.bytes for call in calls}) == 9
+    for call in calls:
+        assert f"sites.c:{call.bytes}" in places(trace, call, program)
 
 
 def test_loads_jit_and_wrong_architecture(lab):

@@ -42,3 +42,11 @@ def test_memory_is_flat(lab):
     early, late = map(int, lab.play("launch=500000 peak launch=2000000 peak").stdout.split())
     assert late - untraced < 64 * MIB
     assert late - early < 24 * MIB, "the buffers may fill, but nothing may grow with the calls"
+
+
+@unsanitized
+def test_a_thread_for_each_request_leaves_nothing_behind(lab):
+    steps = "brief-threads=2000 peak brief-threads=10000 sync peak"
+    early, late = map(int, lab.play(steps).stdout.split())
+    assert late - early < 24 * MIB
+    assert lab.counts()["kernel"] == 12000

@@ -199,6 +199,19 @@ static void start_thread(const char *job) {
     OK(pthread_detach(thread));
 }
 
+static void *launch_and_end(void *unused) {
+    launch("1");
+    return NULL;
+}
+
+static void use_brief_threads(const char *count) {
+    for (long i = 0; i < number(count); i++) {
+        pthread_t thread;
+        OK(pthread_create(&thread, NULL, launch_and_end, NULL));
+        OK(pthread_join(thread, NULL));
+    }
+}
+
 static const struct {
     const char *word;
     void (*act)(const char *value);
@@ -236,6 +249,7 @@ static const struct {
     {"fork", fork_child},
     {"exec", become_new_program},
     {"thread", start_thread},
+    {"brief-threads", use_brief_threads},
 };
 
 static void run(char **steps, long count) {

@@ -3,6 +3,7 @@ sources = files(
   'allocations.c',
   'communication.c',
   'copy_rates.c',
+  'first_launch.c',
   'idle.c',
   'kernel_profile.c',
   'loop.c',

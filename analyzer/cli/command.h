@@ -26,6 +26,7 @@ struct invocation {
     size_t argument_count;
     enum table_format format;
     struct read_options read;         /* with the progress bar, on a terminal */
+    bool has_from;                    /* --from was given, if only as 0 */
     const char *const *binaries_dirs; /* for symbols_new() */
     struct page page;                 /* standard output; main() checks it for write errors */
     bool is_one_of_many;              /* its caller warns of incomplete traces, once */

@@ -7,10 +7,12 @@
 /* clang-format off */
 #define COMMAND_TABLE(X) \
     X(report) \
+    X(timeline) \
     X(stats) \
     X(events) \
     X(steps) \
     X(summarize) \
+    X(pack) \
     /* the first runs when none is named */
 /* clang-format on */
 

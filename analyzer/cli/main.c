@@ -123,6 +123,7 @@ static bool fill_invocation(const struct command *command, struct invocation *in
     invocation->argument_count = g_strv_length(invocation->arguments);
     invocation->format = given.json ? FORMAT_JSON : given.csv ? FORMAT_CSV : FORMAT_TEXT;
     invocation->binaries_dirs = (const char *const *)given.binaries_dirs;
+    invocation->has_from = given.from != NULL;
     invocation->page = page_for(stdout);
     if (invocation->argument_count < command->min_arguments ||
         invocation->argument_count > command->max_arguments)

@@ -3,9 +3,11 @@ sources = files(
   'invocation.c',
   'main.c',
   'many.c',
+  'pack.c',
   'progress.c',
   'report.c',
   'stats.c',
   'steps.c',
   'summarize.c',
+  'timeline.c',
 )

@@ -44,16 +44,29 @@ void health_print(const struct page *page, const struct model *model,
     }
 }
 
+static uint64_t lost_events(const struct model *model) {
+    const uint64_t *losses = model->health.losses;
+    return losses[LOSS_WRITER_BEHIND] + losses[LOSS_CUPTI_DROPPED] + losses[LOSS_NO_TIMESTAMPS] +
+           losses[LOSS_END_BEFORE_START];
+}
+
+static int64_t gaps_ns(const struct model *model) {
+    int64_t sum_ns = 0;
+    for (uint32_t i = 0; i < model->gaps->len; i++)
+        sum_ns += MODEL_AT(model, gaps, model_gap, i)->end_ns -
+                  MODEL_AT(model, gaps, model_gap, i)->start_ns;
+    return sum_ns;
+}
+
+bool health_gpu_is_whole(const struct model *model) {
+    return model->health.complete && !lost_events(model) && !gaps_ns(model);
+}
+
 void health_print_gpu_caveat(const struct page *page, const struct model *model) {
     if (!(model->features & MODEL_HAS_GPU_TIMING))
         return;
-    const uint64_t *losses = model->health.losses;
-    uint64_t lost = losses[LOSS_WRITER_BEHIND] + losses[LOSS_CUPTI_DROPPED] +
-                    losses[LOSS_NO_TIMESTAMPS] + losses[LOSS_END_BEFORE_START];
-    int64_t untimed_ns = 0;
-    for (uint32_t i = 0; i < model->gaps->len; i++)
-        untimed_ns += MODEL_AT(model, gaps, model_gap, i)->end_ns -
-                      MODEL_AT(model, gaps, model_gap, i)->start_ns;
+    uint64_t lost = lost_events(model);
+    int64_t untimed_ns = gaps_ns(model);
     if (lost)
         page_paragraph(page, 2, STYLE_YELLOW,
                        "%s record%s lost, so counts and totals may be too low.",

@@ -15,6 +15,9 @@ void health_print(const struct page *page, const struct model *model,
 /* One line to put beside GPU figures, if work is missing from them. */
 void health_print_gpu_caveat(const struct page *page, const struct model *model);
 
+/* Whether all of the run's GPU work is on record. */
+bool health_gpu_is_whole(const struct model *model);
+
 uint64_t health_dropped_records(const struct model *model);
 
 #endif

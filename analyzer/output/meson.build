@@ -1,5 +1,6 @@
 subdir('html')
 sources = html_sources + files(
+  'activity_view.c',
   'chrome.c',
   'chrome_header.c',
   'chrome_tracks.c',
@@ -7,7 +8,9 @@ sources = html_sources + files(
   'comparison_view.c',
   'cupti_terms.c',
   'event_table.c',
+  'explanation.c',
   'export.c',
+  'finding_view.c',
   'gate_view.c',
   'health.c',
   'job_report.c',
@@ -24,7 +27,12 @@ sources = html_sources + files(
   'sqlite.c',
   'sqlite_tables.c',
   'sqlite_target.c',
+  'startup_view.c',
   'stats_table.c',
   'table.c',
   'text.c',
+  'time_parts.c',
+  'timeline.c',
+  'timeline_lanes.c',
+  'verdict.c',
 )

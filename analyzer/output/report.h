@@ -13,6 +13,8 @@
 struct report {
     const struct model *model;
     struct symbols *symbols;
+    bool shows_all; /* in text, every finding in full */
+    struct diagnosis *diagnosis;
     struct activity *activity;
     struct stats *stats;
     struct memory_view *memory;

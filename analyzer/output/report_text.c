@@ -1,6 +1,6 @@
 /* The report for a person: the verdict first, then the evidence. */
 #include "output/health.h"
-#include "output/report.h"
+#include "output/report_sections.h"
 #include "output/stats_table.h"
 
 enum {
@@ -28,10 +28,12 @@ static void print_health(struct table_sink *sink, const struct report *report) {
 
 void report_print(struct table_sink *sink, const struct report *report) {
     static void (*const sections[])(struct table_sink *, const struct report *) = {
-        print_loop,    //
-        print_summary, //
-        print_memory,  //
-        print_health,  /* last: the others add to its notes */
+        print_loop,        //
+        lanes_print,       //
+        concurrency_print, //
+        print_summary,     //
+        print_memory,      //
+        print_health,      /* last: the others add to its notes */
     };
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
         sections[i](sink, report);

@@ -13,6 +13,7 @@ sources = files(
   'native_events.c',
   'native_file.c',
   'native_health.c',
+  'native_pack.c',
   'native_streams.c',
   'nsys.c',
   'nsys_gpu.c',

@@ -124,13 +124,28 @@ static void add_binary_levels(struct symbols *symbols, uint32_t index) {
     }
 }
 
+/* A trace that was packed without debug information may meet it later. */
+static bool binary_tells_more(struct symbols *symbols, const struct model_frame *frame) {
+    if (frame->module == MODEL_NONE)
+        return false;
+    if (!frame->symbol_count)
+        return true;
+    if (MODEL_AT(symbols->model, symbols, model_symbol, frame->first_symbol)->line ||
+        symbols->module_origins[frame->module].owner != OWNER_USER)
+        return false;
+    enum found found;
+    const struct binary *binary = finder_binary(symbols->finder, frame->module, &found);
+    return binary && binary_has_lines(binary);
+}
+
 const GArray *symbols_levels(struct symbols *symbols, uint32_t index) {
     if (symbols->levels[index])
         return symbols->levels[index];
     const struct model *model = symbols->model;
     const struct model_frame *frame = MODEL_AT(model, frames, model_frame, index);
     symbols->levels[index] = g_array_sized_new(FALSE, FALSE, sizeof(struct level), 1);
-    for (uint32_t i = 0; i < frame->symbol_count; i++) {
+    bool uses_binary = binary_tells_more(symbols, frame);
+    for (uint32_t i = 0; !uses_binary && i < frame->symbol_count; i++) {
         const struct model_symbol *symbol =
             MODEL_AT(model, symbols, model_symbol, frame->first_symbol + i);
         add_level(
@@ -140,7 +155,7 @@ const GArray *symbols_levels(struct symbols *symbols, uint32_t index) {
                            string_or_null(model, symbol->source_text),
                            .is_packed = true});
     }
-    if (!frame->symbol_count && frame->module != MODEL_NONE)
+    if (uses_binary)
         add_binary_levels(symbols, index);
     if (!symbols->levels[index]->len)
         add_level(symbols, index, (struct level){0});

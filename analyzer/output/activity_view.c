@@ -1,0 +1,90 @@
+/* The report's picture of the GPU: its lanes, and how much ran at once. */
+#include "model/units.h"
+#include "output/health.h"
+#include "output/report_sections.h"
+#include "output/timeline.h"
+
+enum {
+    REPORT_MAX_LANES = 8,
+    EXACT_MAX_LEVEL = 2, /* above it, levels are grouped by powers of two */
+};
+
+void lanes_print(struct table_sink *sink, const struct report *report) {
+    const struct activity *activity = report->activity;
+    if (!activity->used_device_count)
+        return;
+    struct timeline timeline = {report->model, activity, sink, .start_ns = INT64_MAX,
+                                .max_lanes = REPORT_MAX_LANES};
+    for (uint32_t i = 0; i < activity->device_count; i++) {
+        if (activity->devices[i].op_count) {
+            timeline.start_ns = MIN(timeline.start_ns, activity->devices[i].first_ns);
+            timeline.end_ns = MAX(timeline.end_ns, activity->devices[i].last_ns);
+        }
+    }
+    page_heading(sink->page, "The %s from the first GPU operation to the last",
+                 units_duration(timeline.end_ns - timeline.start_ns).text);
+    timeline_print(&timeline);
+    health_print_gpu_caveat(sink->page, report->model);
+}
+
+static void append_levels(GString *text, const struct device_activity *device) {
+    g_string_append(text, "Kernels at once: ");
+    const char *separator = "";
+    for (uint32_t low = 0, high; low <= device->max_kernels; low = high + 1) {
+        high = low <= EXACT_MAX_LEVEL ? low : MIN(2 * (low - 1), device->max_kernels);
+        int64_t level_ns = 0;
+        for (uint32_t level = low; level <= high; level++)
+            level_ns += g_array_index(device->level_ns, int64_t, level);
+        if (!level_ns)
+            continue;
+        g_string_append_printf(text, "%s%u", separator, low);
+        if (high > low)
+            g_string_append_printf(text, "-%u", high);
+        g_string_append_printf(
+            text, " for %s",
+            units_percent(units_share(level_ns, device->last_ns - device->first_ns)).text);
+        separator = ", ";
+    }
+    g_string_append(text, ".");
+}
+
+static void print_idle(const struct page *page, const struct report *report,
+                       const struct device_activity *device) {
+    const struct model *model = report->model;
+    const struct idle_gap *longest = &device->longest_gaps[0];
+    uint32_t call = model->ops.call[longest->next_op];
+    const struct site *site =
+        call == MODEL_NONE ? NULL : symbols_site(report->symbols, model->calls.stack[call]);
+    page_paragraph(page, 2, STYLE_PLAIN,
+                   "Idle for %s in %s gap%s; the longest, %s at %.6fs, ended with %s%s%s.",
+                   units_duration(device->last_ns - device->first_ns - device->busy_ns).text,
+                   units_count(device->gap_count).text, units_plural(device->gap_count),
+                   units_duration(longest->duration_ns).text, (double)longest->start_ns / 1e9,
+                   symbols_op_name(report->symbols, longest->next_op), site ? " from " : "",
+                   site ? site->label : "");
+}
+
+void concurrency_print(struct table_sink *sink, const struct report *report) {
+    const struct activity *activity = report->activity;
+    for (uint32_t i = 0; i < activity->device_count; i++) {
+        const struct device_activity *device = &activity->devices[i];
+        if (device->op_count < 2 || device->last_ns == device->first_ns)
+            continue;
+        if (activity->used_device_count > 1)
+            page_heading(sink->page, "Concurrency on GPU %u",
+                         model_device(report->model, i)->ordinal);
+        else
+            page_heading(sink->page, "Concurrency");
+        g_autoptr(GString) levels = g_string_new(NULL);
+        append_levels(levels, device);
+        page_paragraph(sink->page, 2, STYLE_PLAIN, "%s", levels->str);
+        if (device->transfer_busy_ns && device->kernel_busy_ns)
+            page_paragraph(
+                sink->page, 2, STYLE_PLAIN,
+                "Copies and memsets ran for %s, %s of it beside a kernel.",
+                units_duration(device->transfer_busy_ns).text,
+                units_percent(units_share(device->overlap_ns, device->transfer_busy_ns)).text);
+        if (device->gap_count)
+            print_idle(sink->page, report, device);
+    }
+}

@@ -1,0 +1,251 @@
+/* Findings: what to fix first, then what is only worth knowing. */
+#include "model/units.h"
+#include "output/health.h"
+#include "output/report_sections.h"
+#include "output/text.h"
+
+enum {
+    INDENT = 3,
+    PROBLEM_MAX_COUNT = 8,
+    SAME_KIND_MAX_COUNT = 2, /* of those that are only worth knowing */
+    SMALL_MAX_COUNT = 4,
+    COUNT_COLUMNS = 20,
+};
+#define NOTABLE_SHARE 0.05
+
+static const struct finding *finding_at(const struct report *report, uint32_t index) {
+    return report->diagnosis->findings->pdata[index];
+}
+
+static int64_t wall_ns(const struct report *report) {
+    return report->model->end_ns - report->model->start_ns;
+}
+
+static char *saving_text(const struct report *report, int64_t saving_ns) {
+    return g_strdup_printf("%s (%s)", units_duration(saving_ns).text,
+                           units_percent(units_share(saving_ns, wall_ns(report))).text);
+}
+
+static char *headline_of(const struct report *report, const struct finding *finding) {
+    const char *headline = finding->headline ? finding->headline : finding->type->title;
+    if (finding->severity == SEVERITY_ERROR)
+        return g_strconcat("Error: ", headline, NULL);
+    if (finding->saving_ns <= 0)
+        return g_strconcat(finding->severity == SEVERITY_WARNING ? "Warning: " : "", headline,
+                           NULL);
+    g_autofree char *saving = saving_text(report, finding->saving_ns);
+    return g_strdup_printf("Would save %s: %s", saving, headline);
+}
+
+/* "solver.cu:88  cudaMemsetAsync(flags, 0, n);", or as much of it as is known. */
+static char *place_of(const struct report *report, const struct finding *finding) {
+    const struct site *site = finding->site;
+    uint32_t call = finding->example.call;
+    const char *name = call == MODEL_NONE ? NULL : symbols_call_name(report->symbols, call);
+    if (!site)
+        return g_strdup(name);
+    if (site->source_text)
+        return g_strdup_printf("%s  %s", site->label, site->source_text);
+    name = site->entry ? site->entry : name;
+    return name ? g_strdup_printf("%s, calling %s", site->label, name) : g_strdup(site->label);
+}
+
+static void print_place(const struct page *page, const struct report *report,
+                        const struct finding *finding) {
+    g_autofree char *place = place_of(report, finding);
+    if (!place)
+        return;
+    g_autofree char *fitted = text_fit(place, MAX(page->columns - COUNT_COLUMNS, 40) - INDENT);
+    size_t column = page_print(page, STYLE_CYAN, "%*s%s", INDENT, "", fitted);
+    if (finding->count > 1)
+        page_end_right(page, column, STYLE_PLAIN, units_times(finding->count).text);
+    else
+        page_newline(page);
+}
+
+/* Where causes hide each other, a fix alone saves less than it adds to the others. */
+static void print_joint_saving(const struct page *page, const struct report *report,
+                               const struct finding *finding) {
+    int64_t alone_ns = MAX(finding->saving_ns, 0);
+    if (finding->saving_with_others_ns <= alone_ns + alone_ns / 2 ||
+        units_share(finding->saving_with_others_ns, report->diagnosis->working_ns) < NOTABLE_SHARE)
+        return;
+    g_autofree char *saving = saving_text(report, finding->saving_with_others_ns);
+    page_paragraph(page, INDENT, STYLE_PLAIN,
+                   "Another cause hides it: with the other fixes made, it would save %s.", saving);
+}
+
+static void print_headline(const struct page *page, const struct finding *finding,
+                           const char *bullet, const char *headline) {
+    static const enum style styles[] = {STYLE_RED, STYLE_YELLOW, STYLE_PLAIN};
+    size_t column = page_print(page, STYLE_BOLD, "%-*s ", INDENT - 1, bullet);
+    column = page_wrap(page, column, INDENT, styles[finding->severity], headline);
+    g_autofree char *tag = g_strdup_printf("[%s]", finding->type->id);
+    page_end_right(page, column, STYLE_DIM, tag);
+}
+
+static void print_finding(const struct page *page, const struct report *report,
+                          const struct finding *finding, const char *bullet) {
+    g_autofree char *headline = headline_of(report, finding);
+    print_headline(page, finding, bullet, headline);
+    print_place(page, report, finding);
+    if (finding->detail && *finding->detail)
+        page_paragraph(page, INDENT, STYLE_PLAIN, "%s", finding->detail);
+    print_joint_saving(page, report, finding);
+    if (finding->fix)
+        page_paragraph(page, INDENT, STYLE_PLAIN, "%s: %s",
+                       finding->severity == SEVERITY_INFO ? "Next" : "Fix", finding->fix);
+}
+
+static void print_no_problem(const struct page *page, const struct report *report) {
+    const struct model *model = report->model;
+    int64_t unexplained_ns = report->diagnosis->path.part_ns[PATH_UNEXPLAINED];
+    page_newline(page);
+    if (!(model->features & MODEL_HAS_GPU_TIMING))
+        page_paragraph(page, 0, STYLE_GREEN,
+                       "Nothing worth fixing in the calls. What happened on the GPU is unknown.");
+    else if (!health_gpu_is_whole(model))
+        page_paragraph(page, 0, STYLE_GREEN, "Nothing worth fixing in the part that was recorded.");
+    else if (units_share(unexplained_ns, report->diagnosis->working_ns) > NOTABLE_SHARE)
+        page_paragraph(page, 0, STYLE_PLAIN,
+                       "Nothing worth fixing was found, but %s of the run is unexplained.",
+                       units_duration(unexplained_ns).text);
+    else
+        page_paragraph(page, 0, STYLE_GREEN, "Nothing worth fixing.");
+}
+
+/* Returns how many were left out. */
+static size_t print_problems(const struct page *page, const struct report *report) {
+    size_t count = 0, priced_count = 0, left_out = 0;
+    for (uint32_t i = 0; i < report->diagnosis->findings->len; i++) {
+        const struct finding *finding = finding_at(report, i);
+        if (finding->severity == SEVERITY_INFO)
+            continue;
+        priced_count += finding->saving_ns != MODEL_UNKNOWN_NS;
+        if (++count > PROBLEM_MAX_COUNT && !report->shows_all) {
+            left_out++;
+            continue;
+        }
+        g_autofree char *number = g_strdup_printf("%zu.", count);
+        page_newline(page);
+        print_finding(page, report, finding, number);
+    }
+    if (!count)
+        print_no_problem(page, report);
+    if (priced_count > 1 && report->diagnosis->combined_saving_ns > 0) {
+        g_autofree char *saving = saving_text(report, report->diagnosis->combined_saving_ns);
+        page_heading(page, "All these fixes together would save %s.", saving);
+    }
+    return left_out;
+}
+
+/* A problem, but one whose fix is not worth making. */
+static bool is_small(const struct finding *finding) {
+    return finding->severity == SEVERITY_INFO && finding->type->severity != SEVERITY_INFO &&
+           finding->saving_ns != MODEL_UNKNOWN_NS;
+}
+
+static size_t print_verdicts(const struct page *page, const struct report *report) {
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    size_t left_out = 0;
+    for (uint32_t i = 0; i < report->diagnosis->findings->len; i++) {
+        const struct finding *finding = finding_at(report, i);
+        if (finding->severity != SEVERITY_INFO || (is_small(finding) && !report->shows_all))
+            continue;
+        unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, finding->type));
+        if (count == SAME_KIND_MAX_COUNT && !report->shows_all) {
+            left_out++;
+            continue;
+        }
+        if (g_hash_table_size(counts))
+            page_newline(page);
+        else
+            page_heading(page, "Worth knowing");
+        g_hash_table_insert(counts, (gpointer)finding->type, GUINT_TO_POINTER(count + 1));
+        print_finding(page, report, finding, " -");
+    }
+    return left_out;
+}
+
+static size_t print_small(const struct page *page, const struct report *report) {
+    size_t count = 0;
+    for (uint32_t i = 0; !report->shows_all && i < report->diagnosis->findings->len; i++) {
+        const struct finding *finding = finding_at(report, i);
+        if (!is_small(finding) || ++count > SMALL_MAX_COUNT)
+            continue;
+        if (count == 1)
+            page_heading(page, "Too small to be worth fixing");
+        g_autofree char *headline = headline_of(report, finding);
+        g_autofree char *line = g_strconcat(headline, finding->site ? ", at " : NULL,
+                                            finding->site ? finding->site->label : NULL, NULL);
+        print_headline(page, finding, " -", line);
+    }
+    return count - MIN(count, SMALL_MAX_COUNT);
+}
+
+void findings_print(struct table_sink *sink, const struct report *report) {
+    if (!report->model->calls.count && !report->model->ops.count)
+        return;
+    size_t left_out = print_problems(sink->page, report);
+    left_out += print_verdicts(sink->page, report);
+    left_out += print_small(sink->page, report);
+    if (left_out)
+        page_paragraph(sink->page, INDENT, STYLE_DIM, "and %s more finding%s: --all shows all",
+                       units_count(left_out).text, units_plural(left_out));
+}
+
+static void put_site(struct json *json, const struct site *site) {
+    if (!site) {
+        json_null(json, "site");
+        return;
+    }
+    json_begin_object(json, "site");
+    json_string(json, "file", site->frame.file);
+    json_int(json, "line", site->frame.line ? site->frame.line : MODEL_UNKNOWN_NS);
+    json_string(json, "function", site->frame.function);
+    json_string(json, "label", site->label);
+    json_string(json, "text", site->source_text);
+    json_string(json, "library", site->library);
+    json_end_object(json);
+}
+
+static void put_example(struct json *json, const struct report *report,
+                        const struct finding_example *example) {
+    const struct model *model = report->model;
+    struct symbols *symbols = report->symbols;
+    bool has_call = example->call != MODEL_NONE, has_op = example->op != MODEL_NONE;
+    json_begin_object(json, "example");
+    json_int(json, "start_ns",
+             has_call ? model->calls.start_ns[example->call]
+             : has_op ? model->ops.start_ns[example->op]
+                      : MODEL_UNKNOWN_NS);
+    json_string(json, "call", has_call ? symbols_call_name(symbols, example->call) : NULL);
+    json_string(json, "operation", has_op ? symbols_op_name(symbols, example->op) : NULL);
+    json_string(json, "waited_for",
+                example->awaited_op == MODEL_NONE ? NULL
+                                                  : symbols_op_name(symbols, example->awaited_op));
+    json_end_object(json);
+}
+
+void findings_json(struct table_sink *sink, const struct report *report) {
+    struct json *json = sink->json;
+    json_begin_array(json, "findings");
+    for (uint32_t i = 0; i < report->diagnosis->findings->len; i++) {
+        const struct finding *finding = finding_at(report, i);
+        json_begin_object(json, NULL);
+        json_string(json, "id", finding->type->id);
+        json_string(json, "severity", severity_name(finding->severity));
+        json_int(json, "count", (int64_t)finding->count);
+        json_int(json, "cost_ns", finding->cost_ns);
+        json_int(json, "saving_ns", finding->saving_ns);
+        json_int(json, "saving_with_others_ns", finding->saving_with_others_ns);
+        json_string(json, "message", finding->headline);
+        json_string(json, "detail", finding->detail);
+        json_string(json, "fix", finding->fix);
+        put_site(json, finding->site);
+        put_example(json, report, &finding->example);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_int(json, "combined_saving_ns", report->diagnosis->combined_saving_ns);
+}

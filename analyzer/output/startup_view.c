@@ -1,0 +1,154 @@
+/* Start-up by part and by the call that paid; and first launches beside later ones. */
+#include "analysis/first_launch.h"
+#include "model/interner.h"
+#include "model/units.h"
+#include "output/report_sections.h"
+
+enum {
+    TRIGGER_MAX_ROWS = 5,
+    FIRST_LAUNCH_MAX_ROWS = 4,
+    JSON_MAX_ROWS = 100,
+};
+
+/* The costs of one part that one place in the source paid. */
+struct trigger {
+    struct trigger_key {
+        const char *call;
+        const struct site *site;
+        uint64_t part;
+    } key;
+    int64_t cost_ns, count;
+};
+
+static int compare_triggers(gconstpointer a, gconstpointer b) {
+    const struct trigger *left = a, *right = b;
+    return (left->cost_ns < right->cost_ns) - (left->cost_ns > right->cost_ns);
+}
+
+static GArray *triggers_new(const struct report *report) {
+    const GArray *costs = report->diagnosis->startup->costs;
+    GArray *triggers = g_array_new(FALSE, TRUE, sizeof(struct trigger));
+    struct interner keys;
+    interner_init_keys(&keys, sizeof(struct trigger_key));
+    for (uint32_t i = 0; i < costs->len; i++) {
+        const struct startup_cost *cost = &g_array_index(costs, struct startup_cost, i);
+        struct trigger_key key = {.part = cost->part};
+        if (cost->call != MODEL_NONE) {
+            key.call = symbols_call_name(report->symbols, cost->call);
+            key.site = symbols_site(report->symbols, report->model->calls.stack[cost->call]);
+        }
+        uint32_t index = interner_add(&keys, &key);
+        g_array_set_size(triggers, keys.rows->len);
+        struct trigger *trigger = &g_array_index(triggers, struct trigger, index);
+        *trigger = (struct trigger){key, model_add_ns(trigger->cost_ns, cost->cost_ns),
+                                    trigger->count + 1};
+    }
+    interner_release(&keys);
+    g_array_sort(triggers, compare_triggers);
+    return triggers;
+}
+
+static void put_triggers(struct table_sink *sink, const struct report *report, size_t max_rows) {
+    static const struct table_column columns[] = {
+        {"cost_ns", "time", CELL_DURATION}, {"part", "for", CELL_TEXT},
+        {"count", "count", CELL_COUNT},     {"call", "paid by", CELL_TEXT},
+        {"site", "at", CELL_TEXT},
+    };
+    g_autoptr(GArray) triggers = triggers_new(report);
+    struct table *table =
+        table_begin(sink, "triggers", "Start-up and code loading", columns, G_N_ELEMENTS(columns));
+    int64_t rest_ns = 0;
+    for (uint32_t i = 0; i < triggers->len; i++) {
+        const struct trigger *trigger = &g_array_index(triggers, struct trigger, i);
+        if (i >= max_rows) {
+            rest_ns = model_add_ns(rest_ns, trigger->cost_ns);
+            continue;
+        }
+        table_int(table, trigger->cost_ns);
+        table_text(table, startup_part_name(trigger->key.part));
+        table_int(table, trigger->count);
+        table_text(table, trigger->key.call);
+        table_text(table, trigger->key.site ? trigger->key.site->label : NULL);
+    }
+    table_end(table);
+    if (rest_ns && sink->format == FORMAT_TEXT)
+        page_paragraph(sink->page, 2, STYLE_DIM, "and %s in %s more", units_duration(rest_ns).text,
+                       units_count(triggers->len - max_rows).text);
+}
+
+void startup_print(struct table_sink *sink, const struct report *report) {
+    put_triggers(sink, report, report->shows_all ? SIZE_MAX : TRIGGER_MAX_ROWS);
+}
+
+void startup_json(struct table_sink *sink, const struct report *report) {
+    static const char *const keys[] = {"driver_ns", "context_ns", "module_load_ns", "jit_ns",
+                                       "unsplit_ns"};
+    G_STATIC_ASSERT(G_N_ELEMENTS(keys) == STARTUP_PART_COUNT);
+    json_begin_object(sink->json, "startup");
+    for (int part = 0; part < STARTUP_PART_COUNT; part++)
+        json_int(sink->json, keys[part], report->diagnosis->startup->part_ns[part]);
+    put_triggers(sink, report, JSON_MAX_ROWS);
+    json_end_object(sink->json);
+}
+
+static int64_t unless_zero(int64_t duration_ns) {
+    return duration_ns ? duration_ns : MODEL_UNKNOWN_NS;
+}
+
+static void put_first_launches(struct table_sink *sink, const struct report *report,
+                               const GArray *launches, size_t max_rows) {
+    static const struct table_column columns[] = {
+        {"first_call_ns", "first call", CELL_DURATION},
+        {"load_ns", "loading", CELL_DURATION},
+        {"jit_ns", "JIT", CELL_DURATION},
+        {"later_call_ns", "later calls", CELL_DURATION},
+        {"first_run_ns", "first run", CELL_DURATION},
+        {"later_run_ns", "later runs", CELL_DURATION},
+        {NULL, "kernel", CELL_TEXT},
+        {"name", NULL, CELL_TEXT},
+    };
+    struct table *table = table_begin(sink, "first_launches", "First launches, beside later ones",
+                                      columns, G_N_ELEMENTS(columns));
+    for (uint32_t i = 0; i < MIN(launches->len, max_rows); i++) {
+        const struct first_launch *launch = &g_array_index(launches, struct first_launch, i);
+        table_int(table, launch->call_ns);
+        table_int(table, sink->json ? launch->load_ns : unless_zero(launch->load_ns));
+        table_int(table, sink->json ? launch->jit_ns : unless_zero(launch->jit_ns));
+        table_int(table, launch->later_call_ns);
+        table_int(table, launch->run_ns);
+        table_int(table, launch->later_run_ns);
+        table_text(table, symbols_kernel_short_name(report->symbols, launch->name));
+        table_text(table, symbols_kernel_name(report->symbols, launch->name));
+    }
+    table_end(table);
+}
+
+static void advise(const struct page *page, const struct report *report,
+                   const struct first_launch *launch) {
+    page_paragraph(page, 2, STYLE_PLAIN,
+                   "The first launch of %s took %s longer than a usual one%s. Discard the first "
+                   "timing, or launch once before timing.",
+                   symbols_kernel_short_name(report->symbols, launch->name),
+                   units_duration(launch->extra_ns).text,
+                   launch->ran_slower
+                       ? ", and ran slower on the GPU too, as with cold caches or low clocks"
+                       : "");
+}
+
+void first_launches_print(struct table_sink *sink, const struct report *report) {
+    const struct diagnosis *diagnosis = report->diagnosis;
+    g_autoptr(GArray) launches = first_launches_new(diagnosis->graph, diagnosis->startup);
+    for (uint32_t i = launches->len; !report->shows_all && i-- > 0;)
+        if (!g_array_index(launches, struct first_launch, i).distorts_timing)
+            g_array_remove_index(launches, i);
+    put_first_launches(sink, report, launches,
+                       report->shows_all ? SIZE_MAX : FIRST_LAUNCH_MAX_ROWS);
+    if (launches->len && g_array_index(launches, struct first_launch, 0).distorts_timing)
+        advise(sink->page, report, &g_array_index(launches, struct first_launch, 0));
+}
+
+void first_launches_json(struct table_sink *sink, const struct report *report) {
+    const struct diagnosis *diagnosis = report->diagnosis;
+    g_autoptr(GArray) launches = first_launches_new(diagnosis->graph, diagnosis->startup);
+    put_first_launches(sink, report, launches, JSON_MAX_ROWS);
+}

@@ -1,0 +1,61 @@
+/* Where the wall time went, along the critical path. */
+#include <math.h>
+
+#include "model/order.h"
+#include "model/units.h"
+#include "output/report_sections.h"
+
+enum {
+    BAR_COLUMNS = 20
+};
+#define SHOWN_MIN_SHARE 0.005
+
+static void print_part(const struct page *page, const char *name, int64_t part_ns, double share) {
+    int length = (int)lround(CLAMP(share, 0, 1) * BAR_COLUMNS);
+    page_print(page, STYLE_PLAIN, "  %9s %5s  ", units_duration(part_ns).text,
+               units_percent(share).text);
+    for (int i = 0; i < BAR_COLUMNS; i++)
+        page_print(page, i < length ? STYLE_GREEN : STYLE_PLAIN, "%s", i < length ? "█" : " ");
+    page_print(page, STYLE_PLAIN, "  %s", name);
+    page_newline(page);
+}
+
+void time_parts_print(struct table_sink *sink, const struct report *report) {
+    const struct diagnosis *diagnosis = report->diagnosis;
+    const int64_t *part_ns = diagnosis->path.part_ns;
+    int64_t wall_ns = report->model->end_ns - report->model->start_ns, rest_ns = 0;
+    if (!wall_ns)
+        return;
+    page_heading(sink->page, "Where the %s went", units_duration(wall_ns).text);
+    g_autofree uint32_t *order = order_by(part_ns, NULL, PATH_PART_COUNT);
+    for (int i = PATH_PART_COUNT; i-- > 0;) {
+        enum path_part part = order[i];
+        double share = units_share(part_ns[part], wall_ns);
+        /* Kernels are what people look for, however short; and the unexplained is never hidden. */
+        if (share >= SHOWN_MIN_SHARE ||
+            (part_ns[part] > 0 && (part == PATH_KERNELS || part == PATH_UNEXPLAINED)))
+            print_part(sink->page, path_part_name(part), part_ns[part], share);
+        else
+            rest_ns += part_ns[part];
+    }
+    if (rest_ns)
+        print_part(sink->page, "the rest", rest_ns, units_share(rest_ns, wall_ns));
+    if (diagnosis->tracer_ns > 0)
+        page_paragraph(sink->page, 2, STYLE_DIM,
+                       "Tracing made the run about %s (%s) longer. Savings leave that out.",
+                       units_duration(diagnosis->tracer_ns).text,
+                       units_percent(units_share(diagnosis->tracer_ns, wall_ns)).text);
+}
+
+void time_parts_json(struct table_sink *sink, const struct report *report) {
+    json_begin_object(sink->json, "critical_path");
+    for (int part = 0; part < PATH_PART_COUNT; part++) {
+        g_autofree char *key = g_strconcat(path_part_key(part), "_ns", NULL);
+        bool needs_timing = part == PATH_KERNELS || part == PATH_COPIES || part == PATH_LATENCY;
+        int64_t part_ns = report->diagnosis->path.part_ns[part];
+        bool is_unknown =
+            !part_ns && needs_timing && !(report->model->features & MODEL_HAS_GPU_TIMING);
+        json_int(sink->json, key, is_unknown ? MODEL_UNKNOWN_NS : part_ns);
+    }
+    json_end_object(sink->json);
+}

@@ -1,0 +1,103 @@
+/* The report's first sentence. */
+#include "model/units.h"
+#include "output/health.h"
+#include "output/report_sections.h"
+
+#define RARE_OVERLAP_SHARE 0.05
+
+static void append_subject(GString *text, const struct report *report) {
+    const struct model *model = report->model;
+    g_string_append(text, report_subject(model));
+    if (model->process.rank >= 0 && model->process.world_size != 1)
+        g_string_append_printf(text, " (rank %d)", model->process.rank);
+    g_string_append_printf(text, ", %s", units_duration(model->end_ns - model->start_ns).text);
+    if (model->health.is_being_written)
+        g_string_append(text, " so far");
+    if (model->start_ns)
+        g_string_append_printf(text, " from %s into the run,",
+                               units_duration(model->start_ns).text);
+}
+
+static void append_devices(GString *text, const struct report *report) {
+    const struct model *model = report->model;
+    uint32_t used_count = report->activity->used_device_count;
+    string_id name = 0;
+    bool are_alike = true;
+    for (uint32_t device = 0; device < model->devices->len; device++) {
+        if (used_count && !report->activity->devices[device].op_count)
+            continue;
+        are_alike &= !name || name == model_device(model, device)->name;
+        name = model_device(model, device)->name;
+    }
+    if (used_count > 1 && name && are_alike)
+        g_string_append_printf(text, " on %u x %s", used_count, model_string(model, name));
+    else if (used_count > 1)
+        g_string_append_printf(text, " on %u GPUs", used_count);
+    else if (name && are_alike)
+        g_string_append_printf(text, " on %s", model_string(model, name));
+    else if (text->str[text->len - 1] == ',')
+        g_string_truncate(text, text->len - 1);
+}
+
+static void append_concurrency(GString *text, const struct activity *activity) {
+    double kernel_busy_ns = 0, alone_ns = 0;
+    for (uint32_t i = 0; i < activity->device_count; i++) {
+        const struct device_activity *device = &activity->devices[i];
+        kernel_busy_ns += (double)device->kernel_busy_ns;
+        alone_ns += device->max_kernels ? (double)g_array_index(device->level_ns, int64_t, 1) : 0;
+    }
+    if (!activity->kernels)
+        g_string_append(text, ", but ran no kernel");
+    else if (activity->kernels == 1)
+        g_string_append(text, ", and ran one kernel");
+    else if (activity->max_kernels == 1)
+        g_string_append(text, ", one kernel at a time");
+    else if (alone_ns > (1 - RARE_OVERLAP_SHARE) * kernel_busy_ns)
+        g_string_append_printf(text, ", mostly one kernel at a time and at most %u",
+                               activity->max_kernels);
+    else
+        g_string_append_printf(text, ", with up to %u kernels at once", activity->max_kernels);
+}
+
+static void append_work(GString *text, const struct report *report, int64_t from_ns) {
+    const struct model *model = report->model;
+    const struct activity *activity = report->activity;
+    if (model->ops.count)
+        from_ns = MIN(from_ns, model->ops.start_ns[0]);
+    if (!model->calls.count && !model->ops.count) {
+        g_string_append(text, "no CUDA calls and no GPU work");
+    } else if (!(model->features & MODEL_HAS_GPU_TIMING)) {
+        g_string_append_printf(text, "%s CUDA call%s. GPU work was not timed",
+                               units_count(model->calls.count).text,
+                               units_plural(model->calls.count));
+    } else if (!activity->used_device_count) {
+        g_string_append(text, health_gpu_is_whole(model) ? "the GPU ran nothing"
+                                                         : "no GPU work is on record");
+    } else {
+        double share =
+            units_share(activity->busy_ns / activity->used_device_count, model->end_ns - from_ns);
+        g_string_append_printf(text, "the GPU%s busy %s%s of the time",
+                               activity->used_device_count > 1 ? "s were" : " was",
+                               health_gpu_is_whole(model) ? "" : "at least ",
+                               units_percent(share).text);
+        append_concurrency(text, activity);
+    }
+}
+
+void verdict_print(struct table_sink *sink, const struct report *report) {
+    const struct startup *startup = report->diagnosis->startup;
+    int64_t startup_ns = MAX(startup->part_ns[STARTUP_DRIVER], 0) +
+                         MAX(startup->part_ns[STARTUP_CONTEXT], 0) +
+                         MAX(startup->part_ns[STARTUP_UNSPLIT], 0);
+    g_autoptr(GString) text = g_string_new(NULL);
+    append_subject(text, report);
+    append_devices(text, report);
+    g_string_append(text, ": ");
+    int64_t before_ns = report->diagnosis->path.part_ns[PATH_BEFORE_CUDA];
+    if (startup_ns && before_ns > startup_ns)
+        g_string_append_printf(text, "%s before CUDA was used, ", units_duration(before_ns).text);
+    if (startup_ns)
+        g_string_append_printf(text, "start-up %s, then ", units_duration(startup_ns).text);
+    append_work(text, report, MAX(report->model->start_ns, startup_ns ? startup->end_ns : 0));
+    page_paragraph(sink->page, 0, STYLE_BOLD, "%s.", text->str);
+}

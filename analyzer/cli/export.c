@@ -3,14 +3,18 @@
 #include "cli/commands.h"
 #include "cli/diagnose.h"
 #include "output/export.h"
+#include "output/html/html.h"
 
 static char *format_name, *output_path;
+static int page_events = HTML_DEFAULT_PAGE_EVENTS;
 
 static const GOptionEntry options[] = {
     {"format", 'f', 0, G_OPTION_ARG_STRING, &format_name,
      "html, chrome or sqlite; by default, what FILE's name implies", "FORMAT"},
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path,
      "Where to write: - is standard output, and .gz compresses", "FILE"},
+    {"page-events", 0, 0, G_OPTION_ARG_INT, &page_events,
+     "Summarise a web page of more than N events (default 1.5 million)", "N"},
     {0},
 };
 
@@ -44,12 +48,18 @@ static enum exit_status run(const struct invocation *invocation, GError **error)
                               : "say where to write with -o FILE");
         return EXIT_ERROR;
     }
+    if (page_events < HTML_MIN_PAGE_EVENTS || page_events > HTML_MAX_PAGE_EVENTS) {
+        error_set(error, ERROR_USAGE, "--page-events must be from %d to %d", HTML_MIN_PAGE_EVENTS,
+                  HTML_MAX_PAGE_EVENTS);
+        return EXIT_ERROR;
+    }
+    const struct export_options choices = {page_events};
     const struct export_format *format = chosen_format(error);
     struct export_file *file = format ? export_open(format, output_path, error) : NULL;
     if (!file)
         return EXIT_ERROR;
     struct diagnosis *diagnosis = invocation_diagnose(invocation, trace_path, error);
-    bool done = diagnosis && export_write(file, diagnosis, error);
+    bool done = diagnosis && export_write(file, diagnosis, &choices, error);
     export_close(file);
     if (diagnosis)
         invocation_free_diagnosis(diagnosis);

@@ -9,12 +9,24 @@
 
 #include "model/error.h"
 #include "output/chrome.h"
+#include "output/html/html.h"
 #include "output/sqlite.h"
 
 #define GZIP_SUFFIX ".gz"
 
+static void write_html(const struct diagnosis *diagnosis, FILE *file,
+                       const struct export_options *options) {
+    html_write(diagnosis, file, options->page_events);
+}
+
+static void write_chrome(const struct diagnosis *diagnosis, FILE *file,
+                         G_GNUC_UNUSED const struct export_options *options) {
+    chrome_write(diagnosis, file);
+}
+
 const struct export_format export_formats[] = {
-    {"chrome", {".json"}, chrome_write},
+    {"html", {".html", ".htm"}, write_html},
+    {"chrome", {".json"}, write_chrome},
     {"sqlite", {".sqlite", ".sqlite3", ".db"}, .write_path = sqlite_write},
 };
 
@@ -98,24 +110,25 @@ static int close_gzipped(void *gzip) {
 }
 
 static bool write_stream(struct export_file *file, const struct diagnosis *diagnosis,
-                         GError **error) {
+                         const struct export_options *options, GError **error) {
     static const cookie_io_functions_t gzipped = {.write = write_gzipped, .close = close_gzipped};
     FILE *stream = file->is_gzipped ? fopencookie(gzdopen(file->descriptor, "w3"), "w", gzipped)
                                     : fdopen(file->descriptor, "w");
     if (!stream)
         return fail(file, g_strerror(errno), error);
     file->descriptor = -1;
-    file->format->write(diagnosis, stream);
+    file->format->write(diagnosis, stream, options);
     bool has_failed = ferror(stream);
     return (fclose(stream) == 0 && !has_failed) || fail(file, g_strerror(errno), error);
 }
 
-bool export_write(struct export_file *file, const struct diagnosis *diagnosis, GError **error) {
+bool export_write(struct export_file *file, const struct diagnosis *diagnosis,
+                  const struct export_options *options, GError **error) {
     g_autoptr(GError) cause = NULL;
     if (!file->format->write) {
         if (!file->format->write_path(diagnosis, file->draft_path, &cause))
             return fail(file, cause->message, error);
-    } else if (!write_stream(file, diagnosis, error)) {
+    } else if (!write_stream(file, diagnosis, options, error)) {
         return false;
     }
     if (file->draft_path && rename(file->draft_path, file->path) != 0)

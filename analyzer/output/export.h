@@ -6,12 +6,17 @@
 
 #include "findings/diagnosis.h"
 
+struct export_options {
+    uint32_t page_events; /* above this many, a web page is summarised */
+};
+
 struct export_format {
     const char *name;
     const char *suffixes[4]; /* of file names that imply it */
 
     /* One of these two. The caller checks the file for errors; the path is of an empty file. */
-    void (*write)(const struct diagnosis *diagnosis, FILE *file);
+    void (*write)(const struct diagnosis *diagnosis, FILE *file,
+                  const struct export_options *options);
     bool (*write_path)(const struct diagnosis *diagnosis, const char *path, GError **error);
 };
 
@@ -28,7 +33,8 @@ struct export_file;
 /* "-" is standard output. A name that ends in ".gz" is gzipped. */
 struct export_file *export_open(const struct export_format *format, const char *path,
                                 GError **error);
-bool export_write(struct export_file *file, const struct diagnosis *diagnosis, GError **error);
+bool export_write(struct export_file *file, const struct diagnosis *diagnosis,
+                  const struct export_options *options, GError **error);
 
 /* Removes the file unless export_write() succeeded. */
 void export_close(struct export_file *file);

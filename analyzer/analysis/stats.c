@@ -102,17 +102,43 @@ static void add_transfers(struct op_rows *cache) {
     }
 }
 
+/* From each call that encloses others to their time, as an int64_t. */
+static GHashTable *nested_times(const struct model *model) {
+    const struct model_calls *calls = &model->calls;
+    GHashTable *inner_ns = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) parents = g_hash_table_new(NULL, NULL);
+    g_autofree uint32_t *last = g_new0(uint32_t, model->threads->len);
+    for (uint32_t call = 0; call < calls->count; call++) {
+        uint32_t parent = last[calls->thread[call]];
+        last[calls->thread[call]] = call;
+        if (!(calls->flags[call] & CALL_FLAG_NESTED))
+            continue;
+        while (calls->flags[parent] & CALL_FLAG_NESTED &&
+               calls->end_ns[parent] < calls->end_ns[call])
+            parent = GPOINTER_TO_UINT(g_hash_table_lookup(parents, GUINT_TO_POINTER(parent)));
+        g_hash_table_insert(parents, GUINT_TO_POINTER(call), GUINT_TO_POINTER(parent));
+        int64_t *sum_ns = g_hash_table_lookup(inner_ns, GUINT_TO_POINTER(parent));
+        if (!sum_ns)
+            g_hash_table_insert(inner_ns, GUINT_TO_POINTER(parent), sum_ns = g_new0(int64_t, 1));
+        *sum_ns = model_add_ns(*sum_ns, model_call_ns(model, call));
+    }
+    return inner_ns;
+}
+
 static void add_calls(struct op_rows *cache) {
     const struct model *model = cache->model;
     g_autoptr(GHashTable) by_pointer = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) nested = nested_times(model);
     for (uint32_t call = 0; call < model->calls.count; call++) {
+        const int64_t *inner_ns = g_hash_table_lookup(nested, GUINT_TO_POINTER(call));
         const char *name = symbols_own_call_name(cache->symbols, call);
         struct stats_row *row = g_hash_table_lookup(by_pointer, name);
         if (!row) {
             row = row_named(cache->stats, STATS_CALLS, name, name);
             g_hash_table_insert(by_pointer, (char *)name, row);
         }
-        count(cache->stats, STATS_CALLS, row, model_call_ns(model, call));
+        count(cache->stats, STATS_CALLS, row,
+              model_call_ns(model, call) - (inner_ns ? *inner_ns : 0));
         row->failed += model_call_failed(model, call);
     }
 }

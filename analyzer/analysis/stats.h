@@ -8,8 +8,8 @@
 enum stats_group {
     STATS_KERNELS,
     STATS_TRANSFERS, /* copies and memsets */
-    STATS_CALLS,
-    STATS_DELAYS, /* from a launch call's start to its kernel's; graphs' nodes are left out */
+    STATS_CALLS,     /* each without the calls inside it, so that no time counts twice */
+    STATS_DELAYS,    /* from a launch call's start to its kernel's; graphs' nodes are left out */
     STATS_GROUP_COUNT
 };
 

@@ -6,7 +6,8 @@ static gboolean with_stacks;
 
 static const GOptionEntry options[] = {
     {"kind", 0, 0, G_OPTION_ARG_STRING, &kind_list,
-     "Only these kinds: call, kernel, copy, memset, host_function, range, overhead", "KIND,..."},
+     "Only these kinds: call, kernel, copy, memset, host_function, range, overhead, tracer",
+     "KIND,..."},
     {"name", 0, 0, G_OPTION_ARG_FILENAME, &name_part, "Only events whose name holds TEXT", "TEXT"},
     {"stacks", 0, 0, G_OPTION_ARG_NONE, &with_stacks, "Add each call's whole stack"},
     {0},

@@ -68,6 +68,8 @@ static uint32_t find_or_append(struct interner *keys, const void *key, GArray *t
 }
 
 uint32_t model_device_index(struct model *model, uint32_t ordinal) {
+    if (ordinal < model->devices->len && model_device(model, ordinal)->ordinal == ordinal)
+        return ordinal;
     struct record_device device = {.ordinal = ordinal};
     return find_or_append(&model->builder->device_keys, &ordinal, model->devices, &device);
 }

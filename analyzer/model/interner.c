@@ -1,5 +1,7 @@
 #include "model/interner.h"
 
+#include <stdbool.h>
+
 #include "format/hash.h"
 
 enum {
@@ -26,12 +28,24 @@ static const void *row_at(const struct interner *interner, uint32_t index) {
     return interner->rows->data + index * interner->row_bytes;
 }
 
+/* Most keys are small, and a comparison of a constant size needs no call. */
+static inline bool row_equals(const struct interner *interner, uint32_t index, const void *row) {
+    const void *kept = row_at(interner, index);
+    switch (interner->row_bytes) {
+    case 4:
+        return memcmp(kept, row, 4) == 0;
+    case 8:
+        return memcmp(kept, row, 8) == 0;
+    default:
+        return memcmp(kept, row, interner->row_bytes) == 0;
+    }
+}
+
 /* The slot that holds the row, or the empty one where it belongs. */
 static uint32_t *slot_for(const struct interner *interner, const void *row) {
     size_t mask = interner->slot_count - 1;
     size_t at = hash_bytes(row, interner->row_bytes) & mask;
-    while (interner->slots[at] &&
-           memcmp(row_at(interner, interner->slots[at] - 1), row, interner->row_bytes) != 0)
+    while (interner->slots[at] && !row_equals(interner, interner->slots[at] - 1, row))
         at = (at + 1) & mask;
     return &interner->slots[at];
 }
@@ -44,9 +58,8 @@ static void grow(struct interner *interner) {
         *slot_for(interner, row_at(interner, i)) = i + 1;
 }
 
-uint32_t interner_find(struct interner *interner, const void *row) {
-    if (interner->rows->len &&
-        memcmp(row_at(interner, interner->last), row, interner->row_bytes) == 0)
+static inline uint32_t find(struct interner *interner, const void *row) {
+    if (interner->rows->len && row_equals(interner, interner->last, row))
         return interner->last;
     uint32_t slot = *slot_for(interner, row);
     if (slot)
@@ -54,8 +67,12 @@ uint32_t interner_find(struct interner *interner, const void *row) {
     return slot - 1;
 }
 
+uint32_t interner_find(struct interner *interner, const void *row) {
+    return find(interner, row);
+}
+
 uint32_t interner_add(struct interner *interner, const void *row) {
-    uint32_t index = interner_find(interner, row);
+    uint32_t index = find(interner, row);
     if (index != UINT32_MAX)
         return index;
     if (interner->rows->len >= interner->slot_count / 2)

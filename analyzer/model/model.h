@@ -265,12 +265,14 @@ static inline int64_t model_call_ns(const struct model *model, uint32_t call) {
     return model->calls.end_ns[call] - model->calls.start_ns[call];
 }
 
-/* A poll's "not ready" is an answer, not a failure. */
+/* A poll's "not ready" is an answer, and clean-up at exit finds the driver gone as a rule. */
 static inline bool model_call_failed(const struct model *model, uint32_t call) {
     enum {
+        DEINITIALIZED = 4,
         NOT_READY = 600
     };
-    return model->calls.result[call] && model->calls.result[call] != NOT_READY;
+    uint16_t result = model->calls.result[call];
+    return result && result != DEINITIALIZED && result != NOT_READY;
 }
 
 static inline int64_t model_op_ns(const struct model *model, uint32_t op) {

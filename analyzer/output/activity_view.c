@@ -2,12 +2,15 @@
 #include "model/units.h"
 #include "output/health.h"
 #include "output/report_sections.h"
+#include "output/text.h"
 #include "output/timeline.h"
 
 enum {
     REPORT_MAX_LANES = 8,
     EXACT_MAX_LEVEL = 2, /* above it, levels are grouped by powers of two */
+    NAME_MAX_COLUMNS = 50,
 };
+#define SHOWN_MIN_SHARE 0.001
 
 void lanes_print(struct table_sink *sink, const struct report *report) {
     const struct activity *activity = report->activity;
@@ -35,7 +38,7 @@ static void append_levels(GString *text, const struct device_activity *device) {
         int64_t level_ns = 0;
         for (uint32_t level = low; level <= high; level++)
             level_ns += g_array_index(device->level_ns, int64_t, level);
-        if (!level_ns)
+        if (units_share(level_ns, device->last_ns - device->first_ns) < SHOWN_MIN_SHARE)
             continue;
         g_string_append_printf(text, "%s%u", separator, low);
         if (high > low)
@@ -55,13 +58,14 @@ static void print_idle(const struct page *page, const struct report *report,
     uint32_t call = model->ops.call[longest->next_op];
     const struct site *site =
         call == MODEL_NONE ? NULL : symbols_site(report->symbols, model->calls.stack[call]);
+    g_autofree char *name =
+        text_fit(symbols_op_name(report->symbols, longest->next_op), NAME_MAX_COLUMNS);
     page_paragraph(page, 2, STYLE_PLAIN,
                    "Idle for %s in %s gap%s; the longest, %s at %.6fs, ended with %s%s%s.",
                    units_duration(device->last_ns - device->first_ns - device->busy_ns).text,
                    units_count(device->gap_count).text, units_plural(device->gap_count),
-                   units_duration(longest->duration_ns).text, (double)longest->start_ns / 1e9,
-                   symbols_op_name(report->symbols, longest->next_op), site ? " from " : "",
-                   site ? site->label : "");
+                   units_duration(longest->duration_ns).text, (double)longest->start_ns / 1e9, name,
+                   site ? " from " : "", site ? site->label : "");
 }
 
 void concurrency_print(struct table_sink *sink, const struct report *report) {

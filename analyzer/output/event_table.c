@@ -4,8 +4,8 @@
 
 #include "model/units.h"
 
-const char *const event_kinds[] = {"call",          "kernel", "copy",     "memset",
-                                   "host_function", "range",  "overhead", NULL};
+const char *const event_kinds[] = {"call",  "kernel",   "copy",   "memset", "host_function",
+                                   "range", "overhead", "tracer", NULL};
 
 struct event {
     const char *kind, *name, *short_name;
@@ -60,9 +60,15 @@ static struct event span_event(const struct event_query *query, uint32_t index) 
     static const char *const names[SPAN_KIND_COUNT] = {
         "module load", "kernel load", "JIT", "launch queue full", "tracer", "host function"};
     const struct model_span *span = MODEL_AT(query->model, spans, model_span, index);
-    return (struct event){"overhead",     names[span->kind], names[span->kind],
-                          span->start_ns, span->end_ns,      span->call,
-                          MODEL_NONE,     span->thread,      MODEL_NONE};
+    return (struct event){span->kind == SPAN_TRACER ? "tracer" : "overhead",
+                          names[span->kind],
+                          names[span->kind],
+                          span->start_ns,
+                          span->end_ns,
+                          span->call,
+                          MODEL_NONE,
+                          span->thread,
+                          MODEL_NONE};
 }
 
 static void put_id(struct table *table, bool is_known, int64_t id) {
@@ -160,7 +166,8 @@ static void put_event(struct table *table, const struct event_query *query,
 }
 
 static bool is_wanted(const struct event_query *query, const struct event *event) {
-    return (!query->kinds || g_strv_contains(query->kinds, event->kind)) &&
+    return (query->kinds ? g_strv_contains(query->kinds, event->kind)
+                         : !g_str_equal(event->kind, "tracer")) &&
            (!query->name_part || strstr(event->name, query->name_part));
 }
 

@@ -3,12 +3,19 @@
 #include <math.h>
 
 #include "model/units.h"
+#include "output/text.h"
+
+enum {
+    BRIEF_FIGURE_COLUMNS = 58,
+    BRIEF_NAME_MIN_COLUMNS = 40,
+};
 
 /* A column with neither key nor title is in no format. */
 #define ONLY_IF(condition, key, title, type)                                                       \
     { (condition) ? (key) : NULL, (condition) ? (title) : NULL, type }
 
-static void put_row(struct table *table, const struct stats_row *row, int64_t total_ns) {
+static void put_row(struct table *table, const struct stats_row *row, int64_t total_ns,
+                    size_t name_columns) {
     const struct tally *tally = &row->tally;
     table_real(table, units_share(tally->total_ns, total_ns));
     table_int(table, tally->total_ns);
@@ -21,7 +28,8 @@ static void put_row(struct table *table, const struct stats_row *row, int64_t to
     table_int(table, row->bytes ? (int64_t)row->bytes : MODEL_UNKNOWN_NS);
     table_real(table, row->bytes ? (double)row->bytes * 1e9 / (double)tally->total_ns : NAN);
     table_int(table, (int64_t)row->failed);
-    table_text(table, row->short_name);
+    g_autofree char *fitted = text_fit(row->short_name, name_columns);
+    table_text(table, fitted);
     table_text(table, row->name);
 }
 
@@ -36,18 +44,24 @@ void stats_table(struct table_sink *sink, const struct stats *stats, enum stats_
         {"launch_delays", "From the launch call to the kernel's start", "kernel"},
     };
     const GPtrArray *rows = stats->rows[group];
+    /* A table that is cut to a few rows is cut to the page's width too. */
+    bool is_brief = max_rows != SIZE_MAX;
+    size_t name_columns =
+        is_brief ? MAX(sink->page->columns, BRIEF_FIGURE_COLUMNS + BRIEF_NAME_MIN_COLUMNS) -
+                       BRIEF_FIGURE_COLUMNS
+                 : SIZE_MAX;
     bool any_failed = false;
-    for (uint32_t i = 0; i < rows->len; i++)
+    for (uint32_t i = 0; i < MIN(rows->len, max_rows); i++)
         any_failed |= ((const struct stats_row *)rows->pdata[i])->failed > 0;
     const struct table_column columns[] = {
         {"share", "share", CELL_SHARE},
         {"total_ns", "total", CELL_DURATION},
         {"count", "count", CELL_COUNT},
         {"avg_ns", "average", CELL_DURATION},
-        {"median_ns", "median", CELL_DURATION},
+        {"median_ns", is_brief ? NULL : "median", CELL_DURATION},
         {"min_ns", "min", CELL_DURATION},
         {"max_ns", "max", CELL_DURATION},
-        {"stddev_ns", "deviation", CELL_DURATION},
+        {"stddev_ns", is_brief ? NULL : "deviation", CELL_DURATION},
         ONLY_IF(group == STATS_TRANSFERS, "bytes", "size", CELL_BYTES),
         ONLY_IF(group == STATS_TRANSFERS, "bytes_per_s", "rate", CELL_RATE),
         {group == STATS_CALLS ? "failed" : NULL, any_failed ? "failed" : NULL, CELL_COUNT},
@@ -57,7 +71,7 @@ void stats_table(struct table_sink *sink, const struct stats *stats, enum stats_
     struct table *table =
         table_begin(sink, names[group].key, names[group].title, columns, G_N_ELEMENTS(columns));
     for (size_t i = 0; i < MIN(rows->len, max_rows); i++)
-        put_row(table, rows->pdata[i], stats->total_ns[group]);
+        put_row(table, rows->pdata[i], stats->total_ns[group], name_columns);
     table_end(table);
     if (sink->format == FORMAT_TEXT && rows->len > max_rows)
         page_paragraph(sink->page, 2, STYLE_DIM, "and %s more: gputrace-analyze stats lists all",

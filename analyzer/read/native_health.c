@@ -18,6 +18,7 @@ static int compare_timings(gconstpointer a, gconstpointer b) {
 static bool add_gaps(struct native_load *load) {
     g_autoptr(GArray) timings = g_array_copy(load->timings.rows);
     g_array_sort(timings, compare_timings);
+    const struct model_calls *calls = &load->model->calls;
     bool was_timed = false;
     for (uint32_t i = 0; i < timings->len; i++) {
         struct model_gap gap = {timed_row(timings, i)[0],
@@ -26,7 +27,8 @@ static bool add_gaps(struct native_load *load) {
         if (gap.end_ns == gap.start_ns ||
             !model_window_overlaps(&load->window, gap.start_ns, gap.end_ns))
             continue;
-        was_timed |= gap.state == TIMING_ON;
+        /* The tracer settles its mode during the first call. */
+        was_timed |= gap.state == TIMING_ON && (!calls->count || gap.end_ns > calls->end_ns[0]);
         if (gap.state != TIMING_ON)
             g_array_append_val(load->model->gaps, gap);
     }

@@ -6,6 +6,10 @@
 static const char out_of_memory[] = "out of memory";
 static const char ends_early[] = "its tables end early";
 
+enum {
+    BLOCK_ROWS = 128
+};
+
 struct cursor {
     const unsigned char *at;
     size_t left_bytes;
@@ -26,25 +30,79 @@ static bool take_into(struct cursor *cursor, void *out, size_t size_bytes) {
     return bytes != NULL;
 }
 
-static void join_planes(const unsigned char *planes, unsigned plane_mask, size_t row_count,
-                        uint64_t *values) {
-    memset(values, 0, row_count * sizeof *values);
-    for (int byte = 0; byte < 8; byte++) {
-        if (!(plane_mask >> byte & 1))
-            continue;
-        for (size_t i = 0; i < row_count; i++)
-            values[i] |= (uint64_t)planes[i] << byte * 8;
-        planes += row_count;
+/* A column that is not all zeros. */
+struct column {
+    const struct field_layout *field;
+    const unsigned char *planes;
+    struct column_header header;
+    uint64_t expected; /* carried from block to block */
+};
+
+static inline void join_planes(const struct column *column, size_t row_count, size_t first,
+                               size_t count, uint64_t *restrict values) {
+    const unsigned char *restrict plane = column->planes + first;
+    memset(values, 0, count * sizeof *values);
+    for (unsigned mask = column->header.plane_mask; mask; mask &= mask - 1, plane += row_count) {
+        int shift = 8 * __builtin_ctz(mask);
+        for (size_t i = 0; i < count; i++)
+            values[i] |= (uint64_t)plane[i] << shift;
     }
 }
 
-static void store_values(const uint64_t *values, size_t row_count, enum column_coding coding,
-                         const struct field_layout *field, unsigned char *row, size_t stride) {
-    uint64_t expected = 0;
-    for (size_t i = 0; i < row_count; i++, row += stride) {
-        uint64_t value = coding == CODING_PLAIN ? values[i] : expected + zigzag_decode(values[i]);
-        field_set(field, row, value);
-        expected = coding == CODING_AFTER_END ? value + field_get(field - 1, row) : value;
+static inline void undo_differences(struct column *column, uint64_t *values, size_t count,
+                                    const unsigned char *row, size_t stride) {
+    bool follows_end = column->header.coding == CODING_AFTER_END;
+    uint64_t expected = column->expected;
+    for (size_t i = 0; i < count; i++, row += stride) {
+        values[i] = expected + zigzag_decode(values[i]);
+        expected = follows_end ? values[i] + field_get(column->field - 1, row) : values[i];
+    }
+    column->expected = expected;
+}
+
+static inline void store_values(const uint64_t *values, size_t count, size_t size_bytes,
+                                unsigned char *at, size_t stride) {
+    for (size_t i = 0; i < count; i++, at += stride)
+        field_set(&(struct field_layout){0, size_bytes}, at, values[i]);
+}
+
+/* Inlined with constant sizes, so that its loops are vectorised and have no branches. */
+static inline __attribute__((always_inline)) void decode_block(struct column *column,
+                                                               size_t row_count, size_t first,
+                                                               size_t count, unsigned char *row,
+                                                               size_t stride) {
+    uint64_t values[BLOCK_ROWS];
+    join_planes(column, row_count, first, count, values);
+    if (column->header.coding != CODING_PLAIN)
+        undo_differences(column, values, count, row, stride);
+    unsigned char *at = row + column->field->offset;
+    switch (column->field->size_bytes) {
+    case 8:
+        store_values(values, count, 8, at, stride);
+        break;
+    case 4:
+        store_values(values, count, 4, at, stride);
+        break;
+    case 2:
+        store_values(values, count, 2, at, stride);
+        break;
+    default:
+        store_values(values, count, 1, at, stride);
+    }
+}
+
+/* A block of rows at a time, so that they stay in the cache while every column is stored. */
+static void decode_rows(struct column *columns, size_t column_count, size_t row_count,
+                        unsigned char *rows, size_t stride) {
+    for (size_t first = 0; first < row_count; first += BLOCK_ROWS) {
+        size_t count = row_count - first < BLOCK_ROWS ? row_count - first : BLOCK_ROWS;
+        unsigned char *row = memset(rows + first * stride, 0, count * stride);
+        for (size_t i = 0; i < column_count; i++) {
+            if (count == BLOCK_ROWS)
+                decode_block(&columns[i], row_count, first, BLOCK_ROWS, row, stride);
+            else
+                decode_block(&columns[i], row_count, first, count, row, stride);
+        }
     }
 }
 
@@ -53,34 +111,33 @@ static const char *read_table(struct chunk_codec *codec, struct cursor *cursor,
     static const struct record_layout unknown = {0};
     bool known = table->kind < RECORD_KIND_COUNT;
     const struct record_layout *layout = known ? &record_layouts[table->kind] : &unknown;
-    size_t row_count = table->row_count;
-    size_t rows_bytes = row_count * layout->size_bytes;
+    size_t row_count = table->row_count, column_count = 0;
     codec->values.size_bytes = 0;
-    uint64_t *values = buffer_extend(&codec->values, row_count * sizeof *values);
-    unsigned char *rows = known ? buffer_extend(&chunk->rows[table->kind], rows_bytes) : NULL;
-    if (!values || (known && !rows))
+    struct column *columns = buffer_extend(&codec->values, layout->field_count * sizeof *columns);
+    if (!columns)
         return out_of_memory;
-    if (known)
-        memset(rows, 0, rows_bytes);
 
     for (int i = 0; i < table->column_count; i++) {
-        struct column_header column;
-        if (!take_into(cursor, &column, sizeof column))
+        struct column_header header;
+        if (!take_into(cursor, &header, sizeof header))
             return ends_early;
         const unsigned char *planes =
-            take(cursor, row_count * __builtin_popcount(column.plane_mask));
+            take(cursor, row_count * __builtin_popcount(header.plane_mask));
         if (!planes)
             return ends_early;
-        if (!known || i >= layout->field_count)
+        if (i >= layout->field_count)
             continue;
-        if (column.coding > CODING_AFTER_END || (column.coding == CODING_AFTER_END && i == 0))
+        if (header.coding > CODING_AFTER_END || (header.coding == CODING_AFTER_END && i == 0))
             return "a column has an unknown coding";
-        if (column.coding == CODING_PLAIN && !column.plane_mask)
-            continue;
-        join_planes(planes, column.plane_mask, row_count, values);
-        store_values(values, row_count, column.coding, &layout->fields[i], rows,
-                     layout->size_bytes);
+        if (header.plane_mask || header.coding == CODING_AFTER_END)
+            columns[column_count++] = (struct column){&layout->fields[i], planes, header};
     }
+    if (!known)
+        return NULL;
+    unsigned char *rows = buffer_extend(&chunk->rows[table->kind], row_count * layout->size_bytes);
+    if (!rows)
+        return out_of_memory;
+    decode_rows(columns, column_count, row_count, rows, layout->size_bytes);
     return NULL;
 }
 

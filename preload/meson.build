@@ -27,11 +27,17 @@ cuda_headers_dep = declare_dependency(
 )
 
 have_preload = get_option('preload').require(
-  cc.check_header('cupti.h', args: cuda_args),
-  error_message: 'cuda.h and cupti.h were not found: set -Dtoolkit_include',
+  cc.compiles(
+    '''#include <cupti.h>
+    #include <nvtx3/nvToolsExt.h>
+    _Static_assert(CUDA_VERSION >= 12000, "");''',
+    args: cuda_args,
+    name: 'CUDA, CUPTI and NVTX headers of 12.0 or later',
+  ),
+  error_message: 'the headers of CUDA 12 or later were not found: set -Dtoolkit_include',
 ).allowed()
 if not have_preload
-  message('Building the analyzer alone: libtrace.so needs the CUDA and CUPTI headers')
+  message('Building the analyzer alone: libtrace.so needs the headers of CUDA 12 or later')
   subdir_done()
 endif
 

@@ -8,6 +8,7 @@ from conftest import FAKE, unsanitized
 from records import C
 
 RELEASES = [12010, 12020, 12030, 12040, 12060, 12080, 12090, 13000, 13020]
+SEARCH = {"GPUTRACE_CUPTI": None, "FAKE_CUDA_VERSION": 13000}
 
 
 def assert_host_side_only(lab, cause):
@@ -38,7 +39,7 @@ def test_a_refusing_cupti_leaves_the_host_side(lab, function):
 
 
 def test_cupti_is_found_on_the_library_path(lab):
-    lab.play("launch=5 sync", GPUTRACE_CUPTI=None)
+    lab.play("launch=5 sync", **SEARCH)
     assert len(lab.records().of("kernel")) == 5
 
 
@@ -49,7 +50,7 @@ def test_a_wheels_cupti_is_found_beside_its_runtime(lab):
         (lab.folder / folder).mkdir(parents=True)
         shutil.copy(FAKE / library, lab.folder / folder)
     path = f"{lab.folder}/driver:{lab.folder}/nvidia/cuda_runtime/lib"
-    lab.run(lab.program("launches", route="shared"), 5, GPUTRACE_CUPTI=None, LD_LIBRARY_PATH=path)
+    lab.run(lab.program("launches", route="shared"), 5, LD_LIBRARY_PATH=path, **SEARCH)
     assert len(lab.records().of("kernel")) == 5
 
 

@@ -17,8 +17,11 @@ static const char *route;
 
 static void *resolve(const char *name, const char *symbol, void *linked) {
     void *found = linked;
-    /* cuda.h 13 still declares the older form of this one. */
-    int version = is(name, "cuCtxSynchronize") ? 12000 : CUDA_VERSION;
+    /* Where cuda.h declares an older form than its own version would be given. */
+    bool is_older =
+        is(name, "cuCtxSynchronize") ||
+        (CUDA_VERSION < 13000 && (is(name, "cuMemPrefetchAsync") || is(name, "cuMemAdvise")));
+    int version = is_older ? 12000 : CUDA_VERSION;
     if (is(route, "dlsym"))
         found = dlsym(dlopen("libcuda.so.1", RTLD_NOW), symbol);
     else if (is(route, "proc-address"))

@@ -27,5 +27,5 @@ def start_chromium(*flags: str) -> WebDriver | None:
     options = Options()
     options.binary_location = chromium
     options.arguments.extend([*FLAGS, *flags, *(["--no-sandbox"] if os.geteuid() == 0 else [])])
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
     return WebDriver(service=Service(driver), options=options)

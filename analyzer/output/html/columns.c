@@ -6,8 +6,9 @@
 #define COLUMN_TABLE(X)                                                                            \
     X(duration)                                                                                    \
     X(lane)                                                                                        \
-    X(kind) X(name) X(detail) X(partner) X(awaited) X(via) X(hold) X(delay) X(unexplained)         \
-        X(critical) X(dram) X(merged) X(busy) X(kernel_busy) X(copied)
+    X(kind)                                                                                        \
+    X(name) X(detail) X(partner) X(awaited) X(via) X(hold) X(delay) X(unexplained) X(critical)     \
+        X(dram) X(merged) X(busy) X(kernel_busy) X(copied)
 
 #define X(field) int64_t field;
 struct fields {

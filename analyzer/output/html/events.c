@@ -149,12 +149,14 @@ static void write_lane(struct json *json, const char *type, char *label, uint32_
     g_free(label);
 }
 
+/* A lane of ranges has a prefix, which leaves no room for the thread's name. */
 static char *thread_label(const struct model *model, const char *prefix, uint32_t index) {
     if (index == model->threads->len)
         return g_strconcat(prefix, "unknown thread", NULL);
     const struct model_thread *thread = MODEL_AT(model, threads, model_thread, index);
-    const char *name = thread->name ? model_string(model, thread->name) : "thread";
-    return g_strdup_printf("%s%s %u", prefix, name, thread->id);
+    if (*prefix || !thread->name)
+        return g_strdup_printf("%sthread %u", prefix, thread->id);
+    return g_strdup_printf("thread %u (%s)", thread->id, model_string(model, thread->name));
 }
 
 static char *stream_label(const struct model_stream *stream) {

@@ -24,7 +24,7 @@ static void add_step(struct series *series, int64_t time_ns, double value) {
 
 /* Writes the steps added so far, and begins the next series. */
 static void write_series(struct series *series, const char *type, const char *label,
-                         uint32_t device, double limit) {
+                         uint32_t device, double limit, bool is_averaged) {
     const struct html_page *page = series->page;
     html_column_write(&series->times, page->file, "series-%u-times", series->index);
     html_column_write(&series->values, page->file, "series-%u-values", series->index);
@@ -34,6 +34,7 @@ static void write_series(struct series *series, const char *type, const char *la
     json_string(page->json, "label", label);
     json_int(page->json, "device", html_index(device));
     json_real(page->json, "limit", limit);
+    json_bool(page->json, "isAveraged", is_averaged);
     json_end_object(page->json);
 }
 
@@ -62,33 +63,61 @@ static void write_memory(struct series *series, const struct model *model) {
         uint32_t device = account->device;
         add_levels(series, account->levels);
         write_series(series, "memory", labels[account->space], device,
-                     device == MODEL_NONE ? 0 : (double)model_device(model, device)->memory_bytes);
+                     device == MODEL_NONE ? 0 : (double)model_device(model, device)->memory_bytes,
+                     false);
     }
     allocations_free(allocations);
 }
 
-static void write_traffic(struct series *series, const struct model *model, uint32_t device) {
-    int64_t start_ns = INT64_MAX, end_ns = 0, shortest_ns = INT64_MAX;
+static bool is_sample_of(const struct model_sample *sample, uint32_t device) {
+    return sample->device == device && sample->end_ns > sample->start_ns;
+}
+
+static void add_samples(struct series *series, const struct model *model, uint32_t device) {
+    int64_t until_ns = model->start_ns;
     for (guint i = 0; i < model->samples->len; i++) {
         const struct model_sample *sample = MODEL_AT(model, samples, model_sample, i);
-        if (sample->device != device || sample->end_ns <= sample->start_ns)
+        if (!is_sample_of(sample, device))
+            continue;
+        if (sample->start_ns > until_ns)
+            add_step(series, until_ns, NOT_SAMPLED);
+        double bytes = (double)sample->read_bytes + (double)sample->written_bytes;
+        add_step(series, sample->start_ns,
+                 bytes * 1e9 / (double)(sample->end_ns - sample->start_ns));
+        until_ns = sample->end_ns;
+    }
+}
+
+static void add_slices(struct series *series, const struct model *model, uint32_t device,
+                       int64_t start_ns, int64_t end_ns) {
+    double slice_ns = (double)(end_ns - start_ns) / MAX_STEPS;
+    g_autofree double *rates = g_new(double, MAX_STEPS);
+    traffic_rates(model, device, start_ns, end_ns, rates, MAX_STEPS);
+    add_step(series, MIN(model->start_ns, start_ns), NOT_SAMPLED);
+    for (int slice = 0; slice < MAX_STEPS; slice++)
+        add_step(series, start_ns + (int64_t)(slice * slice_ns), rates[slice]);
+}
+
+static void write_traffic(struct series *series, const struct model *model, uint32_t device) {
+    int64_t start_ns = INT64_MAX, end_ns = 0;
+    size_t count = 0;
+    for (guint i = 0; i < model->samples->len; i++) {
+        const struct model_sample *sample = MODEL_AT(model, samples, model_sample, i);
+        if (!is_sample_of(sample, device))
             continue;
         start_ns = MIN(start_ns, sample->start_ns);
         end_ns = MAX(end_ns, sample->end_ns);
-        shortest_ns = MIN(shortest_ns, sample->end_ns - sample->start_ns);
+        count++;
     }
-    if (end_ns <= start_ns)
+    if (!count)
         return;
-    size_t count = MIN((end_ns - start_ns) / shortest_ns, MAX_STEPS);
-    double slice_ns = (double)(end_ns - start_ns) / (double)count;
-    g_autofree double *rates = g_new(double, count);
-    traffic_rates(model, device, start_ns, end_ns, rates, count);
-    add_step(series, MIN(model->start_ns, start_ns), NOT_SAMPLED);
-    for (size_t slice = 0; slice < count; slice++)
-        add_step(series, start_ns + (int64_t)((double)slice * slice_ns), rates[slice]);
+    if (count <= MAX_STEPS)
+        add_samples(series, model, device);
+    else
+        add_slices(series, model, device, start_ns, end_ns);
     add_step(series, end_ns, NOT_SAMPLED);
     write_series(series, "dram", "DRAM bandwidth", device,
-                 traffic_peak_bytes_per_s(model_device(model, device)));
+                 traffic_peak_bytes_per_s(model_device(model, device)), count > MAX_STEPS);
 }
 
 void html_write_series(const struct html_page *page) {

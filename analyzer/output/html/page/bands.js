@@ -2,7 +2,7 @@
 
 import { button, byId, make } from "./dom.js";
 import * as format from "./format.js";
-import { NONE } from "./schema.js";
+import { Kind, NONE } from "./schema.js";
 
 /** @import { Lane, Strip } from "./lanes.js" */
 /** @import { State } from "./state.js" */
@@ -12,7 +12,7 @@ import { NONE } from "./schema.js";
 /** @typedef {Content & {top: number, height: number, pitch: number}} Band */
 
 const HEADING_HEIGHT = 22;
-const TRACK_HEIGHT = 34;
+const MIN_TRACK_HEIGHT = 28;
 const LANE_PADDING = 2;
 const MIN_LANE_HEIGHT = 13;
 const [MIN_PITCH, MAX_PITCH] = [11, 24];
@@ -39,7 +39,7 @@ function stack(contents, pitch) {
     const { lane, track } = content;
     const own = lane ? pitchOf(lane, pitch) : 0;
     const laneHeight = lane && Math.max(MIN_LANE_HEIGHT, lane.strips.length * own + LANE_PADDING);
-    const height = laneHeight ?? (track ? TRACK_HEIGHT : HEADING_HEIGHT);
+    const height = laneHeight ?? (track ? Math.max(MIN_TRACK_HEIGHT, 2 * pitch) : HEADING_HEIGHT);
     bottom += height;
     return { ...content, top: bottom - height, height, pitch: own };
   });
@@ -83,13 +83,16 @@ export class Bands {
   /** The host, then each device: its concurrency, its lanes and its other tracks. */
   #contents() {
     const { lanes, tracks } = this.state.timeline;
+    const { kind } = this.state.trace.rows;
+    /** @param {Strip} strip The tracer's own threads get no lane. */
+    const showsProgram = (strip) => strip.rows.some((row) => kind[row] !== Kind.TRACER);
     return [NONE, ...this.state.trace.run.devices.keys()].flatMap((device) => {
       const graphs = tracks.filter((track) => track.device === device).map((track) => ({ track }));
       /** @type {Content[]} */
       const members = [
         ...graphs.filter(({ track }) => track.type === "concurrency"),
         ...lanes
-          .filter((lane) => lane.device === device && lane.strips.length)
+          .filter((lane) => lane.device === device && lane.strips.some(showsProgram))
           .sort((a, b) => a.order - b.order)
           .map((lane) => ({ lane })),
         ...graphs.filter(({ track }) => track.type !== "concurrency"),

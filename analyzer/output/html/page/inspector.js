@@ -11,6 +11,8 @@ import { isCall, isOperation, KIND_NAMES, NONE } from "./schema.js";
 /** @import { Stack } from "./schema.js" */
 /** @import { State } from "./state.js" */
 
+const MAX_OPEN_FRAMES = 4;
+
 /**
  * @param {string} name
  * @param {string} title
@@ -86,11 +88,16 @@ function stackList(state, { frames, siteFrame }) {
     const line = frame.line ? `:${frame.line}` : "";
     const place = file ? file + line : run.names[frame.module] + (frame.offset ?? "");
     const selector = index === siteFrame ? "li.own" : "li";
-    const item = make(selector, make("span", name), make("small", place.split("/").at(-1)));
+    const item = make(selector, name && make("span", name), make("small", place.split("/").at(-1)));
     item.title = `${name}\n${place}`.trim();
     return item;
   });
-  return make("ol", ...items);
+  // A framework puts dozens of its own frames between CUDA and the user's line.
+  const inner = frames.indexOf(siteFrame);
+  if (inner <= MAX_OPEN_FRAMES) return make("ol", ...items);
+  const summary = make("summary", `${inner} frames inside libraries`);
+  const folded = make("details", summary, make("ol", ...items.slice(0, inner)));
+  return make("div", folded, make("ol", ...items.slice(inner)));
 }
 
 /**
@@ -147,7 +154,7 @@ function contents(state, colours) {
   ];
   const head = [
     close,
-    make("h2", swatch(colours.css(row)), titleOf(trace, row)),
+    make("h2", swatch(colours.css(row)), make("span", titleOf(trace, row))),
     make("p.muted", about.filter(Boolean).join(" · ")),
     make("dl", ...factItems(factsOf(trace, timeline, row))),
   ];

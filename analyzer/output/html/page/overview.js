@@ -17,8 +17,9 @@ function paintOverview(surface, { view, timeline, trace }) {
   const xOf = (ns) => ((ns - view.minNs) / (view.maxNs - view.minNs)) * width;
   for (const { type, steps } of [...timeline.tracks].reverse()) {
     if (!steps?.peak || (type !== "concurrency" && type !== "copies")) continue;
-    const tall = (height - 6) / (type === "copies" ? 2 : 1);
-    const box = { y: height - tall, height: tall, colour: TRACK_COLOURS[type], top: steps.peak };
+    // Kernels are capped at one, so that their area reads as how busy the GPU was.
+    const [tall, top] = type === "copies" ? [height / 3, steps.peak] : [height - 6, 1];
+    const box = { y: height - tall, height: tall, colour: TRACK_COLOURS[type], top };
     paintSteps(surface, steps, { fromNs: view.minNs, toNs: view.maxNs }, box);
   }
   if (timeline.prediction) {

@@ -20,6 +20,7 @@ const MIN_BOX_PIXELS = 2;
 const MIN_GAPPED_PIXELS = 4;
 const MIN_CAPTION_WIDTH = 30;
 const MIN_CAPTION_HEIGHT = 10;
+const MIN_CAPTION_LENGTH = 4;
 const MAX_CAPTION_LENGTH = 200;
 const IDLE_OPACITY = 0.38;
 const DIMMED_OPACITY = 0.2;
@@ -146,7 +147,7 @@ export class StripPainter {
       length = Math.min(length - 1, Math.floor((length * room) / width));
       text = `${name.slice(0, length)}…`;
     }
-    if (length < Math.min(2, name.length)) return;
+    if (length < Math.min(MIN_CAPTION_LENGTH, name.length)) return;
     surface.write(merged ? surface.theme.text : EVENT_TEXT, text, left / devicePixelRatio + 4, y);
   }
 

@@ -39,6 +39,7 @@ function paintRuler(surface, view) {
     const x = Math.round(surface.x(view, ns));
     const label = format.moment(ns - originNs, stepNs, view.toNs - originNs);
     surface.fill(surface.theme.line, x, 4, 1, surface.height);
+    if (x + 5 + surface.context.measureText(label).width > surface.width) break;
     surface.write(surface.theme.muted, label, x + 5, surface.height / 2 + 1);
   }
 }

@@ -116,7 +116,14 @@ export const isCall = (kind) => kind >= Kind.CALL && kind <= Kind.FAILED_CALL;
  * @property {number} order
  */
 
-/** @typedef {{type: "memory" | "dram", label: string, device: number, limit: number}} SeriesInfo */
+/**
+ * @typedef {object} SeriesInfo
+ * @property {"memory" | "dram"} type
+ * @property {string} label
+ * @property {number} device
+ * @property {number} limit
+ * @property {boolean} isAveraged
+ */
 
 /**
  * @typedef {object} Run

@@ -47,6 +47,7 @@ export class Surface {
     context.scale(devicePixelRatio, devicePixelRatio);
     this.fill(this.theme.surface, 0, 0, this.width, this.height);
     context.font = this.theme.font;
+    context.textRendering = "optimizeSpeed"; // no ligatures: "4x2" in a name must stay so
     context.textBaseline = "middle";
     this.paint(this);
     context.restore();

@@ -15,7 +15,7 @@ import { Steps, sumOfRunning } from "./steps.js";
  * @property {number} device
  * @property {?Steps} steps Null where a prediction has nothing to say.
  * @property {number} limit What the hardware allows, or 0.
- * @property {boolean} isAveraged Over blocks, which hide its true peaks.
+ * @property {boolean} isAveraged Over blocks or slices, which hide its true peaks.
  * @property {(value: number) => string} format
  */
 
@@ -71,10 +71,9 @@ export function makeTracks(trace, times, isPredicted) {
     label: "Copy bandwidth",
     format: (bytesPerNs) => format.rate(bytesPerNs * 1e9),
   });
-  for (const { type, label, device, limit, times: changes, values } of trace.series) {
+  for (const { times: changes, values, ...info } of trace.series) {
     const steps = isPredicted ? null : new Steps(changes, values);
-    const describe = type === "memory" ? format.bytes : format.rate;
-    tracks.push({ type, label, device, steps, limit, isAveraged: false, format: describe });
+    tracks.push({ ...info, steps, format: info.type === "memory" ? format.bytes : format.rate });
   }
   return tracks;
 }

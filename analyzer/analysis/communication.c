@@ -46,8 +46,9 @@ static void count(struct survey *survey, string_id name, bool is_mpi, struct str
         &g_array_index(rows, struct collective, survey->row_plus_one[name] - 1);
     int64_t duration_ns = time.end_ns - time.start_ns;
     row->count++;
-    row->total_ns += duration_ns;
-    row->exposed_ns += duration_ns - stretches_within_ns(compute, time.start_ns, time.end_ns);
+    row->total_ns = model_add_ns(row->total_ns, duration_ns);
+    int64_t hidden_ns = stretches_within_ns(compute, time.start_ns, time.end_ns);
+    row->exposed_ns = model_add_ns(row->exposed_ns, duration_ns - hidden_ns);
 }
 
 /* Fills the sets of all devices together, and of each. */

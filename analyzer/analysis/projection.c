@@ -10,7 +10,7 @@ static const struct projection nothing = {INT64_MAX, INT64_MIN};
 static void add(struct projection *sum, const struct projection *part) {
     sum->start_ns = MIN(sum->start_ns, part->start_ns);
     sum->end_ns = MAX(sum->end_ns, part->end_ns);
-    sum->gpu_ns += part->gpu_ns;
+    sum->gpu_ns = model_add_ns(sum->gpu_ns, part->gpu_ns);
     sum->op_count += part->op_count;
 }
 

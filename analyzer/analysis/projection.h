@@ -24,7 +24,11 @@ struct range_stats {
     int64_t gpu_ns, gpu_span_ns;         /* sums of the projections' times, and of their extents */
 };
 
-/* A new array of struct range_stats that owns their names, most time first. Marks are left out. */
-GArray *range_stats_new(const struct model *model, const struct projection *projections);
+/*
+ * A new array of struct range_stats that owns their names: most GPU time first, then most host
+ * time. Marks are left out. row_of, indexed by string_id, is filled for the ranges' names.
+ */
+GArray *range_stats_new(const struct model *model, const struct projection *projections,
+                        uint32_t *row_of);
 
 #endif

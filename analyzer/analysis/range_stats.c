@@ -15,12 +15,12 @@ static bool has_running_number(const struct family_use *use) {
     return use->name_count >= RUNNING_MIN_NAMES && use->range_count < 2 * (uint64_t)use->name_count;
 }
 
-/* Adds the empty rows, and returns each name's. */
-static uint32_t *assign_rows(GArray *rows, const struct model *model) {
+/* Adds the empty rows, and notes each name's. */
+static void assign_rows(GArray *rows, const struct model *model, uint32_t *row_of) {
     struct range_names names;
     range_names_init(&names, model);
     g_autofree struct family_use *uses = g_new0(struct family_use, names.families->len);
-    uint32_t *row_of = g_new0(uint32_t, model->strings->len);
+    memset(row_of, 0, model->strings->len * sizeof *row_of);
     for (uint32_t i = 0; i < model->ranges->len; i++) {
         const struct model_range *range = MODEL_AT(model, ranges, model_range, i);
         if (range->flags & RANGE_FLAG_MARK)
@@ -42,7 +42,6 @@ static uint32_t *assign_rows(GArray *rows, const struct model *model) {
         row_of[name] = use->row_plus_one - 1;
     }
     range_names_release(&names);
-    return row_of;
 }
 
 static void find_medians(GArray *rows, const struct model *model, const uint32_t *row_of) {
@@ -68,30 +67,43 @@ static void clear_row(void *row) {
     g_free(((struct range_stats *)row)->name);
 }
 
-static int by_time(const void *left, const void *right) {
-    const struct range_stats *a = left, *b = right;
-    int64_t a_ns = MAX(a->total_ns, a->gpu_ns), b_ns = MAX(b->total_ns, b->gpu_ns);
-    return (a_ns < b_ns) - (a_ns > b_ns);
+static void sort_rows(GArray *rows, const struct model *model, uint32_t *row_of) {
+    g_autofree int64_t *less_gpu_ns = g_new(int64_t, rows->len);
+    g_autofree int64_t *host_ns = g_new(int64_t, rows->len);
+    for (uint32_t row = 0; row < rows->len; row++) {
+        less_gpu_ns[row] = -g_array_index(rows, struct range_stats, row).gpu_ns;
+        host_ns[row] = g_array_index(rows, struct range_stats, row).total_ns;
+    }
+    g_autofree uint32_t *order = order_by(less_gpu_ns, host_ns, rows->len);
+    g_autofree struct range_stats *scratch = g_new(struct range_stats, rows->len);
+    order_apply(order, rows->len, rows->data, sizeof *scratch, scratch);
+    g_autofree uint32_t *place = g_new(uint32_t, rows->len);
+    for (uint32_t row = 0; row < rows->len; row++)
+        place[order[row]] = row;
+    for (string_id name = 0; rows->len && name < model->strings->len; name++)
+        row_of[name] = place[row_of[name]];
 }
 
-GArray *range_stats_new(const struct model *model, const struct projection *projections) {
+GArray *range_stats_new(const struct model *model, const struct projection *projections,
+                        uint32_t *row_of) {
     GArray *rows = g_array_new(false, false, sizeof(struct range_stats));
     g_array_set_clear_func(rows, clear_row);
-    g_autofree uint32_t *row_of = assign_rows(rows, model);
+    assign_rows(rows, model, row_of);
     for (uint32_t i = 0; i < model->ranges->len; i++) {
         const struct model_range *range = MODEL_AT(model, ranges, model_range, i);
         if (range->flags & RANGE_FLAG_MARK)
             continue;
         struct range_stats *row = &g_array_index(rows, struct range_stats, row_of[range->name]);
         row->count++;
-        row->total_ns += range->end_ns - range->start_ns;
+        row->total_ns = model_add_ns(row->total_ns, range->end_ns - range->start_ns);
         row->max_ns = MAX(row->max_ns, range->end_ns - range->start_ns);
         row->op_count += projections[i].op_count;
-        row->gpu_ns += projections[i].gpu_ns;
+        row->gpu_ns = model_add_ns(row->gpu_ns, projections[i].gpu_ns);
         if (projections[i].op_count)
-            row->gpu_span_ns += projections[i].end_ns - projections[i].start_ns;
+            row->gpu_span_ns =
+                model_add_ns(row->gpu_span_ns, projections[i].end_ns - projections[i].start_ns);
     }
     find_medians(rows, model, row_of);
-    g_array_sort(rows, by_time);
+    sort_rows(rows, model, row_of);
     return rows;
 }

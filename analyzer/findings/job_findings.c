@@ -53,7 +53,7 @@ static GArray *draft_findings(const struct job *job) {
         const GArray *findings = job_member(job, member)->summary->findings;
         for (uint32_t i = 0; i < findings->len; i++) {
             const struct summary_finding *one = &g_array_index(findings, struct summary_finding, i);
-            const char *place = one->file ? one->file : one->function;
+            const char *place = one->file ? one->file : one->label;
             char *key = g_strdup_printf("%s:%" G_GINT64_FORMAT ":%s", one->id, one->line,
                                         place ? place : "");
             uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(known, key));
@@ -69,13 +69,17 @@ static GArray *draft_findings(const struct job *job) {
     return drafts;
 }
 
+/* In the loop's steps, or in the rest of the run. */
 static struct slack find_slack(const struct job *job, bool in_loop) {
     int64_t *spare_ns = g_new(int64_t, job->rank_count), most_ns = 0;
     for (uint32_t i = 0; i < job->rank_count; i++) {
         const struct summary *rank = job_member(job, i)->summary;
         int64_t step_count = job_member(job, 0)->summary->step_count;
-        double own_ns = in_loop ? (double)job_member(job, i)->own_ns * (double)step_count
-                                : (double)(rank->wall_ns - rank->waiting_ns);
+        int64_t rest_ns = rank->wall_ns - rank->waiting_ns;
+        if (job->by_step)
+            rest_ns -= rank->steps_ns - rank->steps_waiting_ns;
+        double own_ns =
+            in_loop ? (double)job_member(job, i)->own_ns * (double)step_count : (double)rest_ns;
         spare_ns[i] = (int64_t)MIN(own_ns, (double)MODEL_MAX_NS);
         most_ns = MAX(most_ns, spare_ns[i]);
     }
@@ -89,13 +93,13 @@ static int by_index(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* The job ends with its last rank, so it gains the least of each rank's saving and spare time. */
-static void price(const struct job *job, struct draft *draft, const struct slack *slack) {
+/*
+ * The job ends with its last rank, so it gains the least of each rank's saving and spare time.
+ * This and the next lower the saving, and return the rank that is last after the fix.
+ */
+static uint32_t gain_overall(const struct job *job, struct draft *draft,
+                             const struct slack *slack) {
     struct job_finding *finding = &draft->finding;
-    int64_t best_ns = finding->saving_ns = finding->worst->saving_ns;
-    finding->held_by = MODEL_NONE;
-    if (best_ns <= 0 || job->rank_count < 2 || !job_member(job, finding->worst_member)->is_rank)
-        return;
     uint32_t last = MODEL_NONE;
     for (uint32_t i = 0; i < job->rank_count; i++) {
         uint32_t rank = slack->order[i], at;
@@ -109,6 +113,38 @@ static void price(const struct job *job, struct draft *draft, const struct slack
         if (!has_it)
             break;
     }
+    return last;
+}
+
+/* Ranks meet in every step, so a stall is hidden only by what its rank has to spare in that one. */
+static uint32_t gain_in_few_steps(const struct job *job, struct job_finding *finding,
+                                  const struct slack *slack) {
+    uint32_t last = slack->order[0];
+    if (last == finding->worst_member)
+        last = slack->order[1];
+    const struct job_member *stalled = job_member(job, finding->worst_member);
+    int64_t usual_ns = stalled->own_ns - finding->saving_ns / stalled->summary->step_count;
+    double hidden_ns =
+        (double)MAX(job_member(job, last)->own_ns - usual_ns, 0) * (double)finding->worst->count;
+    finding->saving_ns -= (int64_t)MIN(hidden_ns, (double)finding->saving_ns);
+    return last;
+}
+
+static void price(const struct job *job, struct draft *draft, const struct slack *elsewhere,
+                  const struct slack *in_loop) {
+    struct job_finding *finding = &draft->finding;
+    const struct job_member *worst = job_member(job, finding->worst_member);
+    int64_t best_ns = finding->saving_ns = finding->worst->saving_ns;
+    finding->held_by = MODEL_NONE;
+    if (best_ns <= 0 || job->rank_count < 2 || !worst->is_rank)
+        return;
+    uint32_t last;
+    if (job->by_step && finding->worst->count >= worst->summary->step_count / 2)
+        last = gain_overall(job, draft, in_loop);
+    else if (job->by_step && finding->worst->example_ns >= worst->summary->steps_start_ns)
+        last = gain_in_few_steps(job, finding, in_loop);
+    else
+        last = gain_overall(job, draft, elsewhere);
     if ((double)finding->saving_ns >= HELD_SHARE * (double)best_ns)
         return;
     finding->held_by = last;
@@ -139,9 +175,7 @@ void job_merge_findings(struct job *job) {
     struct slack slacks[] = {find_slack(job, false), find_slack(job, job->by_step)};
     for (uint32_t i = 0; i < drafts->len; i++) {
         struct draft *draft = &g_array_index(drafts, struct draft, i);
-        /* What recurs in the steps competes with the other ranks' steps, not with their set-up. */
-        int64_t step_count = job_member(job, draft->finding.worst_member)->summary->step_count;
-        price(job, draft, &slacks[draft->finding.worst->count >= step_count / 2]);
+        price(job, draft, &slacks[0], &slacks[1]);
         g_array_append_val(job->findings, draft->finding);
         g_array_unref(draft->savings);
     }

@@ -10,9 +10,10 @@
 /* Strings other than id, severity and message may be NULL. */
 struct summary_finding {
     const char *id, *severity, *message, *detail, *fix;
-    const char *file, *function;
+    const char *file, *function, *label, *source_text;
     int64_t line; /* 0 if unknown */
     int64_t count, cost_ns, saving_ns;
+    int64_t example_ns; /* when its worst instance began */
 };
 
 struct summary_kernel {
@@ -33,7 +34,8 @@ struct summary {
     bool communicates;
 
     /* Without warm-up. step_count is 0 if there is no loop. */
-    int64_t step_count, warmup_count, steps_ns, steps_waiting_ns, step_median_ns, step_p99_ns;
+    int64_t step_count, warmup_count, steps_start_ns, steps_ns, steps_waiting_ns, step_median_ns,
+        step_p99_ns;
 
     GArray *findings; /* struct summary_finding */
     GArray *kernels;  /* struct summary_kernel: those with most time */

@@ -153,11 +153,9 @@ static void print_verdict(const struct page *page, const struct job *job) {
 static char *describe_place(const struct job *job, const struct job_finding *finding) {
     const struct summary_finding *worst = finding->worst;
     g_autofree char *members = job_members_name(job, finding->members);
-    if (!worst->file)
-        return g_strdup_printf("%s%son %s", worst->function ? worst->function : "",
-                               worst->function ? ", " : "", members);
-    g_autofree char *file = g_path_get_basename(worst->file);
-    return g_strdup_printf("%s:%" G_GINT64_FORMAT ", on %s", file, worst->line, members);
+    return g_strdup_printf("%s%son %s%s%s", worst->label ? worst->label : "",
+                           worst->label ? ", " : "", members, worst->source_text ? ":  " : "",
+                           worst->source_text ? worst->source_text : "");
 }
 
 static void print_finding(const struct page *page, const struct job *job, uint32_t index) {
@@ -219,11 +217,13 @@ static void put_finding(struct json *json, const struct job *job,
     json_string(json, "message", worst->message);
     json_string(json, "detail", worst->detail);
     json_string(json, "fix", worst->fix);
-    if (worst->file || worst->function) {
+    if (worst->label) {
         json_begin_object(json, "site");
         json_string(json, "file", worst->file);
         json_int(json, "line", known(worst->line, worst->line));
         json_string(json, "function", worst->function);
+        json_string(json, "label", worst->label);
+        json_string(json, "text", worst->source_text);
         json_end_object(json);
     } else {
         json_null(json, "site");

@@ -169,6 +169,7 @@ static void put_steps(struct json *json, const struct loop_view *view) {
     put_site(json, last_site(view));
     json_int(json, "warmup_count", steps->warmup_count);
     json_int(json, "warmup_ns", warmup_ns(steps));
+    json_int(json, "start_ns", steps->step[steps->warmup_count].start_ns);
     json_int(json, "total_ns", steps->total_ns);
     int64_t total_waiting_ns = 0;
     for (uint32_t i = steps->warmup_count; i < steps->count; i++)

@@ -33,6 +33,7 @@ sources = html_sources + files(
   'text.c',
   'time_parts.c',
   'timeline.c',
+  'timeline_extras.c',
   'timeline_lanes.c',
   'verdict.c',
 )

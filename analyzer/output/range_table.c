@@ -13,7 +13,8 @@ void range_table(struct table_sink *sink, const struct model *model, size_t max_
         {"gpu_span_ns", "GPU span", CELL_DURATION},
     };
     g_autofree struct projection *projections = projections_new(model);
-    g_autoptr(GArray) rows = range_stats_new(model, projections);
+    g_autofree uint32_t *row_of = g_new(uint32_t, model->strings->len);
+    g_autoptr(GArray) rows = range_stats_new(model, projections, row_of);
     bool is_timed = model->features & MODEL_HAS_GPU_TIMING;
     struct table *table = table_begin(sink, "ranges", "Ranges", columns, G_N_ELEMENTS(columns));
     for (uint32_t i = 0; i < MIN(rows->len, max_rows); i++) {

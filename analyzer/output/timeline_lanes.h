@@ -1,4 +1,4 @@
-/* The lanes that every timeline has. */
+/* The makers of lanes. */
 #ifndef GPUTRACE_OUTPUT_TIMELINE_LANES_H
 #define GPUTRACE_OUTPUT_TIMELINE_LANES_H
 
@@ -7,6 +7,9 @@
 void timeline_threads(struct timeline *timeline); /* time inside CUDA calls */
 void timeline_devices(struct timeline *timeline); /* how many kernels ran */
 void timeline_streams(struct timeline *timeline);
-void timeline_gaps(struct timeline *timeline); /* where GPU work was not timed */
+void timeline_gaps(struct timeline *timeline);   /* where GPU work was not timed */
+void timeline_ranges(struct timeline *timeline); /* on the host, and where their work ran */
+void timeline_traffic(struct timeline *timeline);
+void timeline_migrations(struct timeline *timeline);
 
 #endif

@@ -64,7 +64,10 @@ static bool take_findings(struct summary *summary, yajl_val findings) {
             .fix = text_of(summary, from, "fix"),
             .file = text_of(summary, site, "file"),
             .function = text_of(summary, site, "function"),
+            .label = text_of(summary, site, "label"),
+            .source_text = text_of(summary, site, "text"),
             .line = number(site, "line", 0),
+            .example_ns = number(member(from, "example"), "start_ns", MODEL_UNKNOWN_NS),
             .count = number(from, "count", 0),
             .cost_ns = number(from, "cost_ns", MODEL_UNKNOWN_NS),
             .saving_ns = number(from, "saving_ns", MODEL_UNKNOWN_NS),
@@ -115,6 +118,7 @@ static void take_figures(struct summary *summary, yajl_val root) {
     yajl_val steps = member(root, "steps");
     summary->warmup_count = number(steps, "warmup_count", 0);
     summary->step_count = MAX(0, number(steps, "count", 0) - summary->warmup_count);
+    summary->steps_start_ns = number(steps, "start_ns", 0);
     summary->steps_ns = number(steps, "total_ns", 0);
     summary->steps_waiting_ns = number(steps, "waiting_ns", 0);
     summary->step_median_ns = number(steps, "median_ns", MODEL_UNKNOWN_NS);

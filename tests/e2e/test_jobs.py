@@ -54,7 +54,7 @@ def test_ranges_steps_and_collectives_have_tables_and_lanes(lab):
     steps = lab.report("steps", lab.trace)["each_step"]
     assert (len(steps), steps[50]["kind"]) == (100, "slow")
     lanes = text(lab, "timeline", lab.trace)
-    assert "decoder" in lanes and "request" in lanes and "token" in lanes
+    assert "decoder" in lanes and "GPU: request" in lanes and "GPU: token" in lanes
 
 
 def run_ranks(lab, count, *arguments):
@@ -106,11 +106,18 @@ def test_summaries_made_under_mpirun_give_the_same_report(lab):
         assert merged == direct
 
 
-def write_summary(desk, rank, own_ms, saving_ms=None, world_size=4, waits=True):
+def write_summary(desk, rank, own_ms, saving_ms=None, world_size=4, waits=True, count=100):
     """A rank whose 100 steps take 10 ms each, own_ms of that its own work."""
     waiting_ns = (10 - own_ms) * 100 * 10**6 if waits else 0
-    finding = {"id": "readback", "severity": "warning", "message": "they take turns", "count": 100}
-    finding |= {"site": {"file": "a.py", "line": 7}, "saving_ns": (saving_ms or 0) * 10**6}
+    finding = {
+        "id": "readback",
+        "severity": "warning",
+        "message": "they take turns",
+        "count": count,
+    }
+    finding["example"] = {"start_ns": 500 * 10**6}
+    finding |= {"site": {"file": "a.py", "line": 7, "label": "a.py:7"}}
+    finding["saving_ns"] = (saving_ms or 0) * 10**6
     summary = {
         "schema": 1,
         "process": {"rank": rank, "world_size": world_size, "pid": 100 + rank, "host": "n\x1b[0m"},
@@ -136,6 +143,14 @@ def test_the_job_gains_until_another_rank_is_last(desk):
     said = text(desk, ".")
     assert "a.py:7, on ranks 0-1, 3" in said and "still wait for rank 2" in said
     assert "\x1b" not in said
+
+
+def test_a_rare_stall_is_not_hidden_by_a_steady_straggler(desk):
+    write_summary(desk, 0, 7, 100, count=2)
+    write_summary(desk, 1, 9)
+    (finding,) = desk.report(".")["findings"]
+    # Its usual step is 6 ms against the other's 9, so each of the two stalls hides 3 ms.
+    assert (finding["severity"], finding["saving_ns"]) == ("warning", 94 * MS)
 
 
 def test_unseen_waits_and_missing_ranks_are_owned_up_to(desk):

@@ -76,7 +76,8 @@ static void test_running_numbers_share_a_row(void) {
     }
     model_finish(model);
     g_autofree struct projection *projections = projections_new(model);
-    g_autoptr(GArray) stats = range_stats_new(model, projections);
+    g_autofree uint32_t *row_of = g_new(uint32_t, model->strings->len);
+    g_autoptr(GArray) stats = range_stats_new(model, projections, row_of);
     const struct range_stats *rows = (const struct range_stats *)stats->data;
     g_assert_cmpuint(stats->len, ==, 3);
     g_assert_cmpstr(rows[0].name, ==, "step");

@@ -31,7 +31,7 @@ static SEPARATE void set_below(size_t frame_bytes, int line) {
 }
 
 static void on_signal(int number) {
-    set(__LINE__); /* NOLINT(bugprone-signal-handler): it is raised between calls */
+    set(__LINE__);
 }
 
 static void in_fiber(void) {
@@ -54,7 +54,7 @@ static void run_fiber(void) {
 
 int main(void) {
     OK(cudaMalloc(&memory, 4096));
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     for (int round = 0; round < 6; round++) {
         set(__LINE__);
         if (round % 3)

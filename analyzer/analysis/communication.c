@@ -99,7 +99,7 @@ static int by_total_time(const void *left, const void *right) {
 static void survey_all(struct survey *survey) {
     struct communication *result = survey->result;
     uint32_t device_count = survey->model->devices->len;
-    g_autofree struct device_sets *devices = g_new(struct device_sets, device_count);
+    g_autofree struct device_sets *devices = g_new0(struct device_sets, device_count);
     for (uint32_t device = 0; device < device_count; device++)
         devices[device] = (struct device_sets){stretches_new(), stretches_new()};
     survey->devices = devices;

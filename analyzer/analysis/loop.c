@@ -57,7 +57,8 @@ uint32_t *loop_lanes(const struct model *model) {
         last_call[model->calls.thread[call]] = call;
 
     uint32_t *lanes = g_new(uint32_t, thread_count);
-    memset(lanes, 0xff, thread_count * sizeof *lanes);
+    for (uint32_t thread = 0; thread < thread_count; thread++)
+        lanes[thread] = MODEL_NONE;
     g_autofree uint32_t *free_lanes = g_new(uint32_t, thread_count);
     uint32_t free_count = 0, lane_count = 0;
     for (uint32_t call = 0; call < model->calls.count; call++) {

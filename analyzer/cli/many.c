@@ -8,7 +8,7 @@
 
 static bool looks_like_trace(const char *name) {
     static const char *const suffixes[] = {".zst", ".json", ".json.gz", ".sqlite",
-                                           ".json" UNFINISHED_SUFFIX};
+                                           (".json" UNFINISHED_SUFFIX)};
     for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++)
         if (g_str_has_suffix(name, suffixes[i]))
             return name[0] != '.';

@@ -42,14 +42,17 @@ static bool cannot_write(const char *path, GError **error) {
     return error_set(error, ERROR_UNWRITABLE, "cannot write %s: %s", path, g_strerror(errno));
 }
 
-static bool summarize(const struct invocation *invocation, const char *trace, GError **error) {
+static void summarize(const struct invocation *invocation, const char *trace, GError **error) {
     g_autofree char *path = summary_path(trace, error);
     if (!path)
-        return false;
+        return;
     g_autofree char *claim = g_strconcat(path, UNFINISHED_SUFFIX, NULL);
     FILE *file = fopen(claim, "wxe");
-    if (!file)
-        return errno == EEXIST || cannot_write(claim, error);
+    if (!file) {
+        if (errno != EEXIST)
+            cannot_write(claim, error);
+        return;
+    }
     bool is_done = g_file_test(path, G_FILE_TEST_EXISTS);
     bool ok = is_done || many_write_summary(invocation, trace, file, error);
     bool has_failed = ferror(file);
@@ -59,7 +62,6 @@ static bool summarize(const struct invocation *invocation, const char *trace, GE
         ok = cannot_write(path, error);
     if (!ok || is_done)
         g_unlink(claim);
-    return ok;
 }
 
 static enum exit_status run(const struct invocation *invocation, GError **error) {
@@ -74,8 +76,9 @@ static enum exit_status run(const struct invocation *invocation, GError **error)
     for (uint32_t i = 0; i < inputs->len; i++) {
         const struct input *input = &g_array_index(inputs, struct input, i);
         g_autoptr(GError) cause = NULL;
-        if (g_str_has_suffix(input->path, UNFINISHED_SUFFIX) || read_is_summary(input->path) ||
-            summarize(invocation, input->path, &cause))
+        if (!g_str_has_suffix(input->path, UNFINISHED_SUFFIX) && !read_is_summary(input->path))
+            summarize(invocation, input->path, &cause);
+        if (!cause)
             continue;
         /* A launcher ends every process when one fails, so one bad trace must not. */
         if (input->is_named || g_error_matches(cause, ANALYZER_ERROR, ERROR_UNWRITABLE)) {

@@ -4,7 +4,7 @@
 
 enum {
     NAMED_RUNS = 6,
-    MAX_MEMBER_NOTES = 8,
+    MAX_MEMBER_NOTES = 5,
 };
 
 void job_note(struct job *job, const char *format, ...) {

@@ -1,4 +1,5 @@
 #include "analysis/idle.h"
+#include "analysis/step_causes.h"
 #include "story.h"
 
 /* A program that is written down call by call. Times are microseconds. */
@@ -251,6 +252,54 @@ static void test_threads_with_their_own_loops(void) {
     g_assert_cmpfloat_with_epsilon(steps->median_ns, US(819), US(5));
 }
 
+static void write_at_random(struct program *program, GRand *random) {
+    static const char *const names[] = {"step 1", "request", "idle", "ProfilerStep#2", ""};
+    int line_count = g_rand_int_range(random, 1, 5);
+    int range_odds = g_rand_int_range(random, 0, 3);
+    for (int i = g_rand_int_range(random, 0, 200); i > 0; i--) {
+        double at = program->now;
+        program->thread = g_rand_int_range(random, 0, 20) == 0;
+        program->now += g_rand_int_range(random, 0, 10) ? 0 : g_rand_int_range(random, 0, 90000);
+        launch(program, 2 + i % line_count, g_rand_int_range(random, 0, 300));
+        if (g_rand_boolean(random))
+            read_back(program, 9);
+        if (g_rand_int_range(random, 0, 2) < range_odds)
+            range_since(program, g_rand_boolean(random) ? at : program->now,
+                        names[g_rand_int_range(random, 0, range_odds == 1 ? 5 : 1)]);
+    }
+}
+
+static void test_any_program_gives_orderly_steps(void) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(6);
+    uint32_t cause_count = 0, idle_count = 0;
+    for (int round = 0; round < 500; round++) {
+        g_auto(program_t) program = begin();
+        write_at_random(&program, random);
+        const struct steps *steps = analyze(&program);
+        for (uint32_t i = 0; i < steps->count; i++) {
+            g_assert_cmpint(steps->step[i].start_ns, >=, i ? steps->step[i - 1].end_ns : 0);
+            g_assert_cmpint(steps->step[i].duration_ns, >=, 0);
+        }
+        g_assert_cmpint(steps->median_ns, <=, steps->p99_ns);
+        for (uint32_t call = 0; call < program.model->calls.count; call++)
+            g_assert_cmpint(idle_within_ns(program.idle, program.model->calls.start_ns[call],
+                                           program.model->calls.end_ns[call]),
+                            ==, 0);
+        idle_count += program.idle->len;
+        struct symbols *symbols = symbols_new(program.model, NULL);
+        for (uint32_t i = 0; i < steps->worst_count; i++) {
+            g_autoptr(GArray) causes =
+                step_causes_new(program.model, symbols, steps, program.idle, steps->worst[i]);
+            int64_t extra_ns = 0;
+            for (uint32_t j = 0; j < causes->len; j++, cause_count++)
+                extra_ns += g_array_index(causes, struct step_cause, j).extra_ns;
+            g_assert_cmpint(extra_ns, <=, steps->step[steps->worst[i]].duration_ns);
+        }
+        symbols_free(symbols);
+    }
+    g_assert_cmpuint(MIN(cause_count, idle_count), >, 100);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/steps/no-loop", test_no_loop);
@@ -261,6 +310,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/steps/run-ahead", test_a_host_that_runs_ahead_gives_the_gpus_pace);
     g_test_add_func("/steps/ranges", test_numbered_ranges_name_the_steps);
     g_test_add_func("/steps/threads", test_threads_with_their_own_loops);
+    g_test_add_func("/steps/random", test_any_program_gives_orderly_steps);
     g_test_add_func("/idle/server", test_a_server_has_tokens_and_idle_time);
     g_test_add_func("/idle/host-work", test_host_work_is_not_idle);
     return g_test_run();

@@ -70,7 +70,7 @@ def test_calls_from_an_exit_handler_are_recorded(lab):
 def test_exit_while_other_threads_launch(lab):
     for _ in range(5):
         lab.play("launch=1 thread=launch thread=launch nap=30")
-        assert lab.records().is_complete
+        assert lab.counts()["trailer"] == 1
 
 
 def test_a_trace_is_read_while_it_is_written(lab):

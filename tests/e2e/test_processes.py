@@ -50,7 +50,7 @@ def test_a_forked_worker_leaves_the_parents_trace_alone(lab, ending):
 
 def test_forking_while_another_thread_launches(lab):
     lab.play("launch=1 thread=launch " + "fork=1 exit=0 " * 20)
-    assert lab.files() == ["trace.zst"] and lab.records().is_complete
+    assert lab.files() == ["trace.zst"] and lab.counts()["trailer"] == 1
 
 
 def test_children_forked_before_cuda_get_their_own_traces(lab):

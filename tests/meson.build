@@ -1,4 +1,4 @@
-foreach suite : ['unit', 'fake', 'e2e']
+foreach suite : ['unit', 'fake', 'fuzz', 'e2e']
   if fs.exists(suite / 'meson.build')
     subdir(suite)
   endif

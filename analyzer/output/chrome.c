@@ -247,6 +247,12 @@ static void write_sample(struct chrome *chrome, const struct model_sample *sampl
     json_real(event, "read", units_share((int64_t)sample->read_bytes, sample_ns));
     json_real(event, "written", units_share((int64_t)sample->written_bytes, sample_ns));
     chrome_end_args(event);
+    /* A viewer would draw these as counters too, so they have a row of their own. */
+    event = chrome_begin_metadata(chrome, "gputrace_sample", track);
+    CHROME_LIST(event, "gputrace span", sample->start_ns, sample->end_ns);
+    CHROME_LIST(event, "gputrace args", (int64_t)sample->read_bytes,
+                (int64_t)sample->written_bytes);
+    chrome_end_args(event);
 }
 
 /* An instant at the worst instance: tools that add up slices would count a slice as work. */

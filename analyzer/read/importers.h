@@ -7,7 +7,7 @@
 extern const struct reader kineto_reader; /* torch.profiler JSON, plain or gzipped */
 extern const struct reader nsys_reader;   /* Nsight Systems' SQLite export */
 
-/* Knows Nsight Systems' own report, only to say how to export it. */
-extern const struct reader nsys_report_reader;
+/* These know .nsys-rep and .qdstrm files, only to say how to convert them. */
+extern const struct reader nsys_report_reader, nsys_stream_reader;
 
 #endif

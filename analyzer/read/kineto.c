@@ -219,6 +219,8 @@ static void read_operator(struct kineto *kineto, const struct slice *slice) {
 
 /* These take in the profiler's own starting and stopping, so they do not widen the run. */
 static void read_function(struct kineto *kineto, const struct slice *slice) {
+    if (!strstr(slice->name, "): "))
+        return; /* a built-in or a module's marker, which is no place in the source */
     kineto->import->event_count++;
     add_scope(kineto->import, kineto->functions, slice);
 }
@@ -273,6 +275,7 @@ static void read_slice(struct kineto *kineto, const struct kineto_row *row) {
 static void read_own_metadata(struct import *import, const char *name,
                               const struct kineto_row *row) {
     const int64_t *span = kineto_list(row, KINETO_OWN_SPAN);
+    const int64_t *args = kineto_list(row, KINETO_OWN_ARGS);
     const int64_t *health = kineto_list(row, KINETO_OWN_HEALTH);
     if (g_str_equal(name, "gputrace_run"))
         import_own_run(import, &(struct own_run){span[0], span[1], number(row, KINETO_OWN_FLAGS),
@@ -283,8 +286,11 @@ static void read_own_metadata(struct import *import, const char *name,
     else if (g_str_equal(name, "gputrace_gap"))
         import_own_gap(import, span[0], span[1], kineto_number(row, KINETO_OWN_KIND, 0));
     else if (g_str_equal(name, "gputrace_loss"))
-        import_own_loss(import, kineto_list(row, KINETO_OWN_ARGS)[0],
-                        kineto_list(row, KINETO_OWN_ARGS)[1]);
+        import_own_loss(import, args[0], args[1]);
+    else if (g_str_equal(name, "gputrace_sample"))
+        import_own_sample(
+            import, &(struct model_sample){span[0], span[1], (uint64_t)args[0], (uint64_t)args[1],
+                                           model_device_index(import->model, device_of(row))});
     else if (g_str_equal(name, "gputrace_variable"))
         import_own_variable(import, kineto_text(row, KINETO_LABEL), kineto_text(row, KINETO_VALUE));
     else if (g_str_equal(name, "gputrace_note"))

@@ -5,9 +5,11 @@
 
 #define SQLITE_MARK "SQLite format 3"
 #define REPORT_MARK "NVIDIA Tegra Profiler Report"
+#define STREAM_MARK "NVIDIA Nsight Systems Stream"
 
 enum {
-    PROCESSES_LISTED = 16
+    PROCESSES_LISTED = 16,
+    STREAM_MARK_WITHIN_BYTES = 64,
 };
 
 static bool starts_with(const unsigned char *head, size_t size_bytes, const char *mark) {
@@ -105,3 +107,19 @@ static bool is_report(const unsigned char *head, size_t size_bytes) {
 }
 
 const struct reader nsys_report_reader = {is_report, refuse_report};
+
+static bool refuse_stream(struct model *model, G_GNUC_UNUSED const struct read_options *options,
+                          GError **error) {
+    g_autofree char *quoted = g_shell_quote(model->path);
+    return error_set(error, ERROR_FOREIGN,
+                     "is Nsight Systems' raw stream; convert it with `QdstrmImporter -i %s`, then "
+                     "export the report with `nsys export --type sqlite`",
+                     quoted);
+}
+
+static bool is_stream(const unsigned char *head, size_t size_bytes) {
+    return memmem(head, MIN(size_bytes, STREAM_MARK_WITHIN_BYTES), STREAM_MARK,
+                  strlen(STREAM_MARK));
+}
+
+const struct reader nsys_stream_reader = {is_stream, refuse_stream};

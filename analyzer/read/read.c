@@ -8,11 +8,7 @@
 #include "read/native.h"
 
 static const struct reader *const readers[] = {
-    &native_reader,
-    &kineto_reader,
-    &nsys_reader,
-    &nsys_report_reader,
-    NULL,
+    &native_reader, &kineto_reader, &nsys_reader, &nsys_report_reader, &nsys_stream_reader, NULL,
 };
 
 static bool read_head(const char *path, unsigned char *head, size_t *size_bytes, GError **error) {

@@ -135,5 +135,10 @@ struct origin origin_of_native_code(const char *function, const char *file) {
 
 struct origin origin_of_script(const char *file) {
     struct origin origin = origin_of_package(file ? file : "");
+    /* torch.profiler cuts site-packages off the front of a path. */
+    if (!origin.owner && file && strchr(file, '/')) {
+        g_autofree char *folder = g_strndup(file, strcspn(file, "/"));
+        origin = apply(packages, folder, equals);
+    }
     return origin.owner ? origin : apply(scripts, file, holds);
 }

@@ -48,7 +48,24 @@ static int64_t file_bytes(const struct nsys *nsys) {
 static int allow_only_reads(G_GNUC_UNUSED void *data, int action, G_GNUC_UNUSED const char *first,
                             G_GNUC_UNUSED const char *second, G_GNUC_UNUSED const char *database,
                             G_GNUC_UNUSED const char *view) {
-    return action == SQLITE_SELECT || action == SQLITE_READ ? SQLITE_OK : SQLITE_DENY;
+    bool is_read = action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_PRAGMA;
+    return is_read ? SQLITE_OK : SQLITE_DENY;
+}
+
+static int stop_at_computed(G_GNUC_UNUSED void *data, int count, char **values,
+                            G_GNUC_UNUSED char **names) {
+    return !g_str_equal(values[count - 1], "0"); /* the column "hidden" */
+}
+
+/* A computed column may take any time for a row, and SQLite cannot switch them off. */
+static bool check_columns(struct nsys *nsys, const char *table) {
+    g_autofree char *pragma = g_strdup_printf("PRAGMA table_xinfo(%s)", table);
+    int outcome = sqlite3_exec(nsys->db, pragma, stop_at_computed, NULL, NULL);
+    if (outcome != SQLITE_ABORT)
+        return outcome == SQLITE_OK || fail(nsys);
+    nsys->has_failed = true;
+    return error_set(nsys->error, ERROR_UNREADABLE,
+                     "%s has a computed column, which Nsight Systems never writes", table);
 }
 
 bool nsys_open(struct nsys *nsys, struct import *import, GError **error) {
@@ -74,6 +91,8 @@ bool nsys_open(struct nsys *nsys, struct import *import, GError **error) {
     if (!nsys_has_table(nsys, "StringIds"))
         return error_set(error, ERROR_FOREIGN,
                          "is a SQLite database with no StringIds table, so not Nsight Systems'");
+    if (!check_columns(nsys, "StringIds"))
+        return false;
     return !sqlite3_prepare_v2(nsys->db, "SELECT value FROM StringIds WHERE id = ?", -1,
                                &nsys->string_query, NULL) ||
            fail(nsys);
@@ -109,7 +128,7 @@ static void append_column(GString *query, const struct nsys *nsys, const char *t
 
 struct nsys_row nsys_scan(struct nsys *nsys, const char *table, const char *columns) {
     struct nsys_row row = {nsys};
-    if (nsys->has_failed || !nsys_has_table(nsys, table))
+    if (nsys->has_failed || !nsys_has_table(nsys, table) || !check_columns(nsys, table))
         return row;
     g_autoptr(GString) query = g_string_new(NULL);
     g_auto(GStrv) names = g_strsplit(columns, " ", -1);
@@ -158,7 +177,8 @@ int64_t nsys_int_or(struct nsys_row *row, int64_t otherwise) {
 }
 
 const char *nsys_text(struct nsys_row *row) {
-    const unsigned char *text = sqlite3_column_text(row->statement, row->column++);
+    const unsigned char *text = sqlite3_column_text(row->statement, row->column);
+    row->nsys->steps_left -= sqlite3_column_bytes(row->statement, row->column++);
     return text ? (const char *)text : "";
 }
 

@@ -41,6 +41,9 @@ static const struct reader *reader_for(const char *path, GError **error) {
     if (size_bytes >= 4 && memcmp(head, "\177ELF", 4) == 0)
         error_set(error, ERROR_FOREIGN,
                   "is a program, not a trace; run it under LD_PRELOAD=libtrace.so to record one");
+    else if (size_bytes >= 2 &&
+             (memcmp(head, "\xff\xfe", 2) == 0 || memcmp(head, "\xfe\xff", 2) == 0))
+        error_set(error, ERROR_FOREIGN, "is UTF-16 text; a JSON trace must be saved as UTF-8");
     else
         error_set(error, ERROR_FOREIGN,
                   "is not a gputrace trace, torch.profiler JSON or Nsight Systems SQLite export");

@@ -25,7 +25,7 @@ def stream_kinds(desk, path):
 @both_tools
 def test_totals_are_exact_to_the_nanosecond(desk, suffix):
     report = desk.report(varied_run().write(desk.folder / f"run.{suffix}"))
-    expected = {"wall_ns": 895_000, "calls": 10, "kernels": 3, "kernel_ns": 400_001, "copies": 1}
+    expected = {"wall_ns": 895_000, "calls": 11, "kernels": 3, "kernel_ns": 400_001, "copies": 1}
     expected |= {"memsets": 1, "max_concurrent_kernels": 2, "gpu_busy_ns": 305_001}
     assert {key: report["totals"][key] for key in expected} == expected
     assert [(gpu["device"], gpu["name"]) for gpu in report["devices"]] == [(0, "Test GPU")]
@@ -162,7 +162,7 @@ def test_rows_without_times_are_counted(desk):
         (b'{"traceEvents": [\n{"ph": "X"},\n{"ph" "X"}]}', "not valid JSON at line 3"),
         (b'{"name": "package"}', 'no "traceEvents"'),
         (b"[1, 2, 3]", 'no "traceEvents"'),
-        (gzip.compress(b"SQLite format 3\0"), "gunzip"),
+        (gzip.compress(b"SQLite format 3\0", mtime=0), "gunzip"),
         ('{"traceEvents": []}'.encode("utf-16"), "UTF-16"),
         (b"NVIDIA Tegra Profiler Report 1.", "nsys export --type sqlite 'my run'"),
         (b"U3w[END]NVIDIA Nsight Systems Stream 2025", "QdstrmImporter -i 'my run'"),

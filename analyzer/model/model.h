@@ -156,7 +156,7 @@ struct model_migration {
     uint8_t kind, cause; /* enum migration_kind, enum migration_cause */
 };
 
-/* A stretch in which GPU work was not timed. */
+/* A stretch in which GPU work was not timed. With TIMING_OUTSIDE_RANGE, calls are missing too. */
 struct model_gap {
     int64_t start_ns, end_ns;
     uint8_t state; /* enum timing_state */

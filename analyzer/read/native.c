@@ -21,7 +21,9 @@ struct reading {
     uint32_t position;                 /* of the next chunk */
     uint64_t wanted_bytes, done_bytes; /* raw, of the chunks in the window */
     uint32_t decoded_count, next_sequence;
-    bool was_trimmed, awaits_first_call; /* by a flight recorder */
+    bool was_trimmed;  /* by a flight recorder */
+    bool follows_hole; /* chunks before the next are missing */
+    int64_t last_call_end_ns;
 };
 
 static bool holds_symbols(const struct stored_chunk *stored) {
@@ -53,9 +55,8 @@ static bool begin_reading(struct reading *reading, const char *path,
         if (is_in_window(reading, native_file_chunk(file, i)))
             reading->wanted_bytes += native_file_chunk(file, i)->index.raw_bytes;
     const struct stored_chunk *first = file->chunks->len ? native_file_chunk(file, 0) : NULL;
-    reading->awaits_first_call = first && first->index.sequence;
     reading->was_trimmed =
-        reading->awaits_first_call && first->offset_bytes == sizeof(struct trace_header);
+        first && first->index.sequence && first->offset_bytes == sizeof(struct trace_header);
     return true;
 }
 
@@ -65,18 +66,28 @@ static void end_reading(struct reading *reading) {
 }
 
 /* Calls are written as they end, so every call after the first to end here is on record. */
-static void start_at_first_call(struct reading *reading, struct native_load *load) {
-    uint64_t first_end_ns = MODEL_MAX_NS, start_ns = 0;
-    FOR_EACH_ROW(call, &reading->chunk, CALL, call) {
+static bool find_first_call(const struct chunk *chunk, int64_t *start_ns) {
+    uint64_t first_end_ns = MODEL_MAX_NS;
+    FOR_EACH_ROW(call, chunk, CALL, call) {
         if (call->start_ns < first_end_ns && call->duration_ns < first_end_ns - call->start_ns) {
             first_end_ns = call->start_ns + call->duration_ns;
-            start_ns = call->start_ns;
+            *start_ns = (int64_t)call->start_ns;
         }
     }
-    reading->awaits_first_call = first_end_ns == MODEL_MAX_NS;
-    if ((int64_t)start_ns < reading->window.to_ns)
-        reading->window.from_ns = MAX(reading->window.from_ns, (int64_t)start_ns);
-    load->window = reading->window;
+    return first_end_ns < MODEL_MAX_NS;
+}
+
+/* Time whose chunks are gone must not pass for time in which the program made no calls. */
+static void resume_after_hole(struct reading *reading, struct native_load *load) {
+    int64_t start_ns = 0;
+    if (!find_first_call(&reading->chunk, &start_ns))
+        return;
+    reading->follows_hole = false;
+    struct model_gap hole = {reading->last_call_end_ns, start_ns, TIMING_OUTSIDE_RANGE};
+    if (!hole.start_ns && start_ns < reading->window.to_ns)
+        load->window.from_ns = reading->window.from_ns = MAX(reading->window.from_ns, start_ns);
+    else if (hole.start_ns < hole.end_ns)
+        g_array_append_val(load->holes, hole);
 }
 
 static void read_next_chunk(struct reading *reading, struct native_load *load) {
@@ -84,20 +95,27 @@ static void read_next_chunk(struct reading *reading, struct native_load *load) {
     const struct stored_chunk *stored = native_file_chunk(reading->file, position);
     bool is_repeat = stored->index.sequence + 1 == reading->next_sequence && position;
     bool has_events = is_in_window(reading, stored) && !is_repeat;
+    reading->follows_hole |= stored->index.sequence > reading->next_sequence;
     reading->next_sequence = stored->index.sequence + 1;
     if (!has_events && !has_wanted_facts(reading->file, position)) {
-        reading->awaits_first_call = false;
+        reading->follows_hole = false;
         return;
     }
     reading->done_bytes += has_events ? stored->index.raw_bytes : 0;
-    if (!native_file_decode(reading->file, stored, &reading->chunk))
+    if (!native_file_decode(reading->file, stored, &reading->chunk)) {
+        reading->follows_hole |= has_events;
         return;
+    }
     reading->decoded_count++;
     native_load_definitions(load, &reading->chunk);
-    if (has_events && reading->awaits_first_call)
-        start_at_first_call(reading, load);
-    if (has_events)
-        native_load_events(load, &reading->chunk);
+    if (!has_events)
+        return;
+    if (reading->follows_hole)
+        resume_after_hole(reading, load);
+    native_load_events(load, &reading->chunk);
+    const struct model_calls *calls = &load->model->calls;
+    if (calls->count)
+        reading->last_call_end_ns = MAX(reading->last_call_end_ns, calls->end_ns[calls->count - 1]);
     read_progress(reading->options,
                   units_share((int64_t)reading->done_bytes, (int64_t)reading->wanted_bytes));
 }
@@ -121,9 +139,9 @@ static uint64_t row_count(const struct native_load *load) {
 static int64_t time_of_event(const struct reading *reading, const struct model *model,
                              double count) {
     double share = count / (double)event_count(model);
-    /* Rows come nearly in order. */
+    /* Rows come nearly in order, but a call may still be awaiting its operation. */
     if (share < 1 && model->calls.count)
-        return model->calls.start_ns[(uint32_t)(share * model->calls.count)];
+        return model->calls.start_ns[(uint32_t)MIN(share * model->calls.count, count / 2)];
     uint64_t bytes = 0, time_ns = 0;
     for (uint32_t i = 0; i < reading->file->chunks->len; i++) {
         const struct stored_chunk *stored = native_file_chunk(reading->file, i);

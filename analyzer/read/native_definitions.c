@@ -15,6 +15,7 @@ struct native_load *native_load_new(struct model *model, const struct model_wind
     load->progress = g_array_new(FALSE, TRUE, sizeof(struct thread_progress));
     load->host_function_streams = g_hash_table_new(NULL, NULL);
     load->host_functions = g_array_new(FALSE, TRUE, sizeof(struct op_row));
+    load->holes = g_array_new(FALSE, TRUE, sizeof(struct model_gap));
     load->notes = g_array_new(FALSE, TRUE, sizeof(string_id));
     interner_init_keys(&load->timings, 2 * sizeof(int64_t));
     interner_init_keys(&load->allocations, 2 * sizeof(uint64_t));
@@ -29,6 +30,7 @@ void native_load_free(struct native_load *load) {
     g_array_unref(load->progress);
     g_hash_table_unref(load->host_function_streams);
     g_array_unref(load->host_functions);
+    g_array_unref(load->holes);
     g_array_unref(load->notes);
     interner_release(&load->timings);
     interner_release(&load->allocations);

@@ -150,6 +150,7 @@ void native_describe(struct native_load *load, const struct native_file *file) {
     note_file(load, file);
     note_losses(model);
     note_gaps(model);
+    g_array_append_vals(model->gaps, load->holes->data, load->holes->len);
     for (uint32_t i = 0; i < load->notes->len; i++) {
         string_id text = g_array_index(load->notes, string_id, i);
         if (text)

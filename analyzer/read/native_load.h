@@ -54,6 +54,7 @@ struct native_load {
     GArray *host_functions;            /* struct op_row, still without a stream */
     struct interner timings;           /* int64_t since_ns and state */
     struct interner allocations;       /* uint64_t time and address, of the model's allocations */
+    GArray *holes;                     /* struct model_gap, where chunks are missing */
     GArray *notes;                     /* string_id, with repeats */
     uint64_t invalid_count;            /* events with impossible times */
     bool has_load_spans;

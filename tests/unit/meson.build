@@ -1,4 +1,5 @@
 unit_support_sources = files(
+  'scribe.c',
   'story.c',
 )
 unit_support = static_library('unit-support', unit_support_sources, dependencies: analyzer_dep)
@@ -6,8 +7,13 @@ unit_dep = declare_dependency(link_with: unit_support, dependencies: analyzer_de
 
 # Each NAME is test_NAME.c. G_TEST_SRCDIR is the repository's root.
 foreach name : [
+  'activity',
   'allocations',
+  'format',
   'model',
+  'names',
+  'native',
+  'native_properties',
   'ranges',
   'steps',
   'traffic',

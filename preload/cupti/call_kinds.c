@@ -42,6 +42,8 @@ static const struct {
     {"GraphUpload", CALL_GRAPH_BUILD},
     {"GraphExecUpdate", CALL_GRAPH_BUILD},
     {"GraphExecDestroy", CALL_GRAPH_BUILD},
+    {"LibraryLoad", CALL_MODULE_LOAD},
+    {"ModuleLoad", CALL_MODULE_LOAD},
     {"MemPrefetchAsync", CALL_PREFETCH},
     {"MemAdvise", CALL_ADVISE},
     {"ProfilerSt", CALL_PROFILER},

@@ -45,8 +45,8 @@ static void list_callbacks(CUpti_CallbackDomain domain, struct callback *callbac
         if (cupti.GetCallbackName(domain, id, &name) != CUPTI_SUCCESS || !name ||
             !call_type_from_name(type, name))
             continue;
-        /* The driver's matter only where GPU work needs tying to its call. */
-        callbacks[id].is_wanted = domain == CUPTI_CB_DOMAIN_RUNTIME_API ||
+        /* The driver's matter only where GPU work, or a load's JIT, needs tying to its call. */
+        callbacks[id].is_wanted = domain == CUPTI_CB_DOMAIN_RUNTIME_API || type->kind == CALL_MODULE_LOAD ||
                                   (type->kind >= CALL_LAUNCH && type->kind <= CALL_MEMSET);
     }
 }

@@ -6,9 +6,11 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 enum {
     SEARCH_BYTES = 4096,
+    MAX_INFLATION = 100, /* a trace is compressed already */
     TAG_BYTES = sizeof(struct frame_tag),
 };
 
@@ -26,8 +28,21 @@ static bool is_header_tag(const void *bytes, size_t size_bytes) {
     return frame_tag_equal(&tag, &trace_header_tag);
 }
 
+static bool is_gzipped_trace(const unsigned char *head, size_t size_bytes) {
+    struct frame_tag tag = {0};
+    z_stream stream = {.next_in = (Bytef *)head,
+                       .avail_in = size_bytes,
+                       .next_out = (Bytef *)&tag,
+                       .avail_out = sizeof tag};
+    inflateInit2(&stream, MAX_WBITS + 16); /* the 16 asks for gzip */
+    inflate(&stream, Z_SYNC_FLUSH);
+    inflateEnd(&stream);
+    return is_header_tag(&tag, sizeof tag);
+}
+
 bool native_file_recognises(const unsigned char *head, size_t size_bytes) {
-    return is_header_tag(head, size_bytes) || memmem(head, size_bytes, &chunk_index_tag, TAG_BYTES);
+    return is_header_tag(head, size_bytes) || is_gzipped_trace(head, size_bytes) ||
+           memmem(head, size_bytes, &chunk_index_tag, TAG_BYTES);
 }
 
 /* Returns the bytes read, and zeroes the rest. */
@@ -115,7 +130,36 @@ static void scan(struct native_file *file, uint64_t offset_bytes) {
     }
 }
 
+/* Goes on with a nameless, inflated copy. Cut gzip data gives a cut trace. */
+static bool gunzip(struct native_file *file, GError **error) {
+    g_autofree char *path = NULL;
+    int copy = g_file_open_tmp(NULL, &path, error);
+    if (copy < 0)
+        return false;
+    unlink(path);
+    gzFile source = gzdopen(file->descriptor, "rb");
+    uint64_t max_bytes = MAX_INFLATION * file->size_bytes;
+    file->descriptor = copy;
+    file->size_bytes = 0;
+    char block[SEARCH_BYTES];
+    bool ok = true;
+    for (int count; ok && (count = gzread(source, block, sizeof block)) > 0;) {
+        file->size_bytes += count;
+        if (file->size_bytes > max_bytes)
+            ok = error_set(error, ERROR_TOO_LARGE,
+                           "it inflates past the limit of %d times its size", MAX_INFLATION);
+        else if (write(copy, block, count) != count)
+            ok = error_set(error, ERROR_UNWRITABLE, "there is no room in %s to gunzip it",
+                           g_get_tmp_dir());
+    }
+    gzclose(source);
+    return ok;
+}
+
 static bool read_parts(struct native_file *file, GError **error) {
+    unsigned char head[SEARCH_BYTES];
+    if (is_gzipped_trace(head, read_at(file, 0, head, sizeof head)) && !gunzip(file, error))
+        return false;
     struct trace_header *header = &file->header;
     size_t size_bytes = read_at(file, 0, header, sizeof *header);
     if (!is_header_tag(header, size_bytes)) {

@@ -1,5 +1,6 @@
 """Every command names what is wrong with a file, and reads what it can."""
 
+import gzip
 import random
 import struct
 
@@ -24,6 +25,7 @@ NOISE = random.Random(1).randbytes(5000)
         (HEADER[:20], "cut short"),
         (HEADER, "cut short"),
         (HEADER + NOISE, "corrupt at byte 32"),
+        (gzip.compress(HEADER + bytes(9 << 20)), "inflates past the limit"),
         (HEADER[:16] + struct.pack("<IIQ", 2, 3, 1), "format 2.3, which is newer"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -66,6 +68,13 @@ def test_cut_corrupt_and_padded_traces_give_their_whole_chunks(lab, three_chunks
         assert health["complete"] == is_complete and cause in health["notes"][0]
         for command in COMMANDS[:-1]:
             assert (cause in lab.analyze(command, lab.trace).stderr) != is_complete
+
+
+def test_a_gzipped_trace_gives_the_same_report(lab):
+    lab.play("launch=10 sync")
+    plain = lab.report()
+    lab.trace.write_bytes(gzip.compress(lab.trace.read_bytes()))
+    assert lab.report() == plain
 
 
 def test_a_trace_is_read_while_it_is_written(lab):

@@ -56,6 +56,7 @@ string_id model_intern(struct model *model, const char *text, size_t size_bytes)
     }
     g_hash_table_insert(model->builder->string_ids, copy, GUINT_TO_POINTER(model->strings->len));
     g_ptr_array_add(model->strings, copy);
+    model->text_bytes += size_bytes;
     return model->strings->len - 1;
 }
 
@@ -102,6 +103,7 @@ void model_note(struct model *model, const char *format, ...) {
     }
     g_hash_table_add(model->builder->notes, note);
     g_ptr_array_add(model->health.notes, note);
+    model->text_bytes += strlen(note);
 }
 
 /* Large columns grow by remapping, and untouched room costs no memory. */

@@ -213,6 +213,7 @@ struct model {
     GArray *orphans;       /* struct model_orphan, by operation */
     GHashTable *variables; /* name to value, both owned strings */
     GPtrArray *strings;
+    uint64_t text_bytes; /* of strings and notes, for the readers' limit */
 
     struct model_builder *builder; /* NULL once finished */
 };

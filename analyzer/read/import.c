@@ -54,7 +54,7 @@ bool import_within_limits(const struct import *import, GError **error) {
                          "it has more than %s events, and another tool's trace is read whole; "
                          "raise --max-events, or record a shorter stretch",
                          units_count(import->options->max_events).text);
-    return true;
+    return read_check_text(import->model, error);
 }
 
 string_id import_text(struct import *import, const char *text) {

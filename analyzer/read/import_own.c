@@ -13,6 +13,7 @@ void import_own_run(struct import *import, const struct own_run *run) {
 
 void import_own_variable(struct import *import, const char *name, const char *value) {
     import->event_count++;
+    import->model->text_bytes += strlen(name) + strlen(value);
     g_hash_table_insert(import->model->variables, g_strndup(name, strnlen(name, STRING_MAX_BYTES)),
                         g_strndup(value, strnlen(value, STRING_MAX_BYTES)));
 }

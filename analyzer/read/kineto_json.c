@@ -13,6 +13,7 @@
 #include "model/units.h"
 
 #define BLOCK_BYTES (1 << 20)
+#define OVERRUN_BYTES 4096
 #define GZIP_MARK "\x1f\x8b"
 #define UTF8_MARK "\xef\xbb\xbf"
 
@@ -281,12 +282,44 @@ static bool parse_block(struct parser *parser, yajl_handle yajl, const unsigned 
     return import_within_limits(parser->import, error);
 }
 
+/*
+ * Kineto prints a rate whose divisor is 0 as inf or nan, and Python saves those as Infinity and
+ * NaN. None is JSON, so each becomes an empty list, which counts as no value.
+ */
+static void blank_non_finite(char *text, size_t size_bytes) {
+    static const char *const words[] = {"inf", "nan", "Infinity", "NaN"};
+    text[size_bytes] = '\0';
+    for (char *colon = strchr(text, ':'); colon; colon = strchr(colon + 1, ':')) {
+        char *value = colon + 1 + (colon[1] == ' '), *word = value + (*value == '-');
+        bool follows_key = colon - text >= 2 && colon[-1] == '"' && colon[-2] != '\\';
+        for (size_t row = 0; follows_key && g_ascii_isalpha(*word) && row < G_N_ELEMENTS(words);
+             row++) {
+            if (!g_str_has_prefix(word, words[row]))
+                continue;
+            memset(value, ' ', (size_t)(word - value) + strlen(words[row]));
+            value[0] = '[';
+            value[1] = ']';
+        }
+    }
+}
+
+/* Reads on to a comma, so that no key is parted from such a word. */
+static int read_block(gzFile file, unsigned char *block) {
+    int size_bytes = gzread(file, block, BLOCK_BYTES);
+    while (size_bytes >= BLOCK_BYTES && size_bytes < BLOCK_BYTES + OVERRUN_BYTES &&
+           block[size_bytes - 1] != ',' && gzread(file, block + size_bytes, 1) == 1)
+        size_bytes++;
+    if (size_bytes > 0)
+        blank_non_finite((char *)block, (size_t)size_bytes);
+    return size_bytes;
+}
+
 static bool parse_file(struct parser *parser, yajl_handle yajl, gzFile file, GError **error) {
-    g_autofree unsigned char *block = g_malloc(BLOCK_BYTES);
+    g_autofree unsigned char *block = g_malloc(BLOCK_BYTES + OVERRUN_BYTES + 1);
     struct stat status = {0};
     stat(parser->import->model->path, &status);
     int size_bytes = 0;
-    while ((size_bytes = gzread(file, block, BLOCK_BYTES)) > 0) {
+    while ((size_bytes = read_block(file, block)) > 0) {
         if (!parse_block(parser, yajl, block, (size_t)size_bytes, error))
             return false;
         read_progress(parser->import->options, units_share(gzoffset(file), status.st_size));

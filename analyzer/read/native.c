@@ -161,6 +161,8 @@ static bool check_limit(const struct reading *reading, const struct native_load 
     uint64_t max_events = reading->options->max_events, count = event_count(model);
     double projected =
         (double)count * (double)reading->wanted_bytes / (double)MAX(reading->done_bytes, 1);
+    if (!read_check_text(model, error))
+        return false;
     if (row_count(load) - count > READ_MAX_DEFINITIONS)
         return error_set(error, ERROR_TOO_LARGE,
                          "has more than the limit of %s names, frames and streams",
@@ -235,7 +237,7 @@ static void read_symbols(struct reading *reading, struct native_load *load) {
     uint32_t first = file->chunks->len;
     while (first > reading->position && holds_symbols(native_file_chunk(file, first - 1)))
         first--;
-    for (uint32_t i = first; i < file->chunks->len; i++)
+    for (uint32_t i = first; i < file->chunks->len && read_check_text(load->model, NULL); i++)
         if (native_file_decode(file, native_file_chunk(file, i), &reading->chunk))
             native_load_definitions(load, &reading->chunk);
 }
@@ -249,13 +251,13 @@ static bool read_in_parts(const char *path, const struct read_options *options,
         struct model *part = model_new(path);
         struct native_load *load = native_load_new(part, &reading.window);
         load->invalid_count = invalid_count;
-        while (!is_at_end(&reading) &&
+        while (!is_at_end(&reading) && part->text_bytes <= READ_MAX_TEXT_BYTES &&
                (row_count(load) <= MIN(options->max_events, PART_EVENTS) ||
                 holds_symbols(native_file_chunk(reading.file, reading.position))))
             read_next_chunk(&reading, load);
         read_symbols(&reading, load);
         is_last = is_at_end(&reading);
-        ok = !is_last || check_anything_read(&reading, error);
+        ok = read_check_text(part, error) && (!is_last || check_anything_read(&reading, error));
         close_model(&reading, load);
         invalid_count = load->invalid_count;
         native_load_free(load);

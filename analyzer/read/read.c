@@ -11,6 +11,12 @@ static const struct reader *const readers[] = {
     &native_reader, &kineto_reader, &nsys_reader, &nsys_report_reader, &nsys_stream_reader, NULL,
 };
 
+bool read_check_text(const struct model *model, GError **error) {
+    return model->text_bytes <= READ_MAX_TEXT_BYTES ||
+           error_set(error, ERROR_TOO_LARGE, "has more than the limit of %d MiB of distinct names",
+                     READ_MAX_TEXT_BYTES >> 20);
+}
+
 static bool read_head(const char *path, unsigned char *head, size_t *size_bytes, GError **error) {
     struct stat status;
     if (stat(path, &status) != 0)

@@ -11,6 +11,12 @@
 /* Names, frames, streams and the like in one model. */
 #define READ_MAX_DEFINITIONS UINT64_C(20000000)
 
+/* The distinct names of one model. Long ones compress so well that a small file can hold more. */
+#define READ_MAX_TEXT_BYTES (512 << 20)
+
+/* False, with the error set, if the model holds more than that. */
+bool read_check_text(const struct model *model, GError **error);
+
 struct read_options {
     struct model_window window;
     uint64_t max_events; /* more is refused with ERROR_TOO_LARGE and the window to ask for */

@@ -95,6 +95,16 @@ def test_json_reads_the_same_however_it_was_saved(desk, save):
     assert desk.report(path) == clean
 
 
+@pytest.mark.parametrize("word", ["inf", "-nan", "-Infinity", "NaN"])
+def test_rates_that_are_no_numbers(desk, word):
+    row = '{"ph": "X", "cat": "kernel", "name": "a\\": inf", "ts": 1, "dur": 2, "tid": 7, '
+    row += f'"args": {{"blocks per SM": {word}}}}}'
+    for offset in (-2, -1, 0, 1):  # the reader takes a mebibyte at a time
+        padding = " " * ((1 << 20) - row.rindex(word) + offset)
+        (desk.folder / "run.json").write_text(f"[{padding}{row}]")
+        assert desk.report("run.json")["kernels"][0]["name"] == 'a": inf'
+
+
 def test_old_kineto_names_and_a_bare_list(desk):
     rows = [
         slice_row("Operator", "ProfilerStep#3", 0, 99, tid=str(PID)),

@@ -4,6 +4,7 @@ import gzip
 import json
 import sqlite3
 import struct
+import subprocess
 import zlib
 
 import pytest
@@ -15,10 +16,71 @@ MIB = 1 << 20
 EVENTS = b'{"traceEvents": ['
 
 
-def capped(desk, *arguments, status=2):
+def capped(desk, *arguments, status=2, cap_mib=256):
     """A sanitizer reserves terabytes of address space, so it runs without the caps."""
-    caps = ["prlimit", f"--as={256 * MIB}", "--cpu=20"] if SANITIZER == "none" else []
+    caps = ["prlimit", f"--as={cap_mib * MIB}", "--cpu=20"] if SANITIZER == "none" else []
     return desk.run(*caps, ANALYZER, *arguments, status=status, traced=False)
+
+
+def native(path, chunks):
+    """A trace of chunks given as (text, tables, the raw size to claim); docs/format.md."""
+    parts = [struct.pack("<II8sIIQ", 0x184D2A57, 24, b"gputrace", 1, 0, 0)]
+    for sequence, (text, tables, claimed_size) in enumerate(chunks):
+        raw = struct.pack("<I", len(text)) + text + tables
+        frame = subprocess.run(["zstd", "-1"], input=raw, capture_output=True, check=True).stdout
+        sizes = (len(frame), claimed_size or len(raw))
+        index = struct.pack("<II8sQQIIII", 0x184D2A57, 48, b"gt-chunk", 0, 1, *sizes, sequence, 0)
+        checksum = len(index)
+        for word in (*struct.unpack("<6Q", index), 0, 0):
+            checksum = (checksum ^ word) * 0x9E3779B97F4A7C15 % 2**64
+            checksum ^= checksum >> 32
+        parts += [index, struct.pack("<Q", checksum), frame]
+    path.write_bytes(b"".join(parts))
+    return path
+
+
+def zero_kernels(count):
+    return struct.pack("<HHI", 13, 0, count)
+
+
+def string_table(sizes):
+    """Ids that rise by one, then the three low bytes of each size."""
+    planes = [bytes(size >> shift & 255 for size in sizes) for shift in (0, 8, 16)]
+    head = struct.pack("<HHI", 0, 2, len(sizes))
+    return head + b"\1\1" + b"\2" * len(sizes) + b"\0\7" + b"".join(planes)
+
+
+def test_a_chunk_within_the_limits_is_read(desk):
+    path = native(desk.folder / "trace.zst", [(b"name", string_table([4]) + zero_kernels(9), 0)])
+    assert "corrupt" not in capped(desk, path, status=0).stderr
+
+
+@pytest.mark.parametrize(
+    "make_chunk, message",
+    [
+        (lambda: (b"", zero_kernels(2**32 - 1), 0), "1,048,576 records"),
+        (lambda: (bytes(70_000), string_table([70_000]), 0), "64 KiB"),
+        (lambda: (bytes(129 * MIB), b"", 0), "128 MiB"),
+        (lambda: (bytes(129 * MIB), b"", 100), "corrupt"),
+    ],
+)
+def test_a_chunk_past_a_limit(desk, make_chunk, message):
+    assert message in capped(desk, native(desk.folder / "trace.zst", [make_chunk()])).stderr
+
+
+def test_a_small_trace_of_endless_events(desk):
+    path = native(desk.folder / "trace.zst", [(b"", zero_kernels(MIB), 0)] * 100)
+    assert "--max-events" in capped(desk, path, cap_mib=512).stderr
+
+
+@pytest.mark.parametrize("command", ["report", "stats"])
+def test_a_small_trace_of_endless_names(desk, command):
+    def chunk(number):
+        names = (f"{number} {index}".encode().ljust(65536) for index in range(512))
+        return b"".join(names), string_table([65536] * 512), 0
+
+    path = native(desk.folder / "trace.zst", map(chunk, range(18)))
+    assert "512 MiB" in capped(desk, command, path, cap_mib=1024).stderr
 
 
 def bomb(path, head, unit, mebibytes):
@@ -42,8 +104,8 @@ def test_json_bombs(desk, head, unit, message):
 
 
 def test_json_is_streamed(desk):
-    noise = [zlib.crc32(b"%d" % index) for index in range(8000)]
-    unit = json.dumps([{"ph": "X", "cat": "other", "name": f"{n:0400}"} for n in noise[:2000]])
+    noise = [zlib.crc32(b"%d" % index) for index in range(2000)]
+    unit = json.dumps([{"ph": "X", "cat": "other", "name": f"{n:0400}"} for n in noise])
     path = bomb(desk.folder / "big.json.gz", EVENTS, unit[1:-1].encode() + b",", 400)
     with path.open("ab") as file:
         file.write(gzip.compress(b'{"ph":"X","cat":"kernel","ts":1,"dur":2,"pid":0,"tid":7}]}'))

@@ -86,8 +86,17 @@ static bool is_cut_part(const union part *part, size_t size_bytes) {
              memcmp(part, &trace_trailer_tag, compared_bytes) == 0));
 }
 
+static const char *problem_with(const struct chunk_index *index) {
+    struct chunk_index sealed = *index;
+    chunk_index_seal(&sealed);
+    if (sealed.checksum == index->checksum && !chunk_index_valid(index))
+        return "a chunk is over the limit of 64 MiB stored or 128 MiB unpacked";
+    return "no valid chunk starts there";
+}
+
 /* Goes on from a place that holds no whole part. */
-static uint64_t resynchronise(struct native_file *file, uint64_t offset_bytes, bool looks_cut) {
+static uint64_t resynchronise(struct native_file *file, uint64_t offset_bytes, bool looks_cut,
+                              const char *problem) {
     const struct stored_chunk *last =
         file->chunks->len ? native_file_chunk(file, file->chunks->len - 1) : NULL;
     /* If bytes went missing from the chunk before, the next part starts earlier than it said. */
@@ -103,7 +112,7 @@ static uint64_t resynchronise(struct native_file *file, uint64_t offset_bytes, b
     if (next_bytes == file->size_bytes && looks_cut)
         file->cut_bytes = next_bytes - offset_bytes;
     else
-        count_damage(file, offset_bytes, "no valid chunk starts there");
+        count_damage(file, offset_bytes, problem);
     return next_bytes;
 }
 
@@ -125,7 +134,8 @@ static void scan(struct native_file *file, uint64_t offset_bytes) {
             file->extra_bytes = file->size_bytes - offset_bytes;
             return;
         } else {
-            offset_bytes = resynchronise(file, offset_bytes, is_cut_part(&part, size_bytes));
+            offset_bytes = resynchronise(file, offset_bytes, is_cut_part(&part, size_bytes),
+                                         problem_with(&part.index));
         }
     }
 }

@@ -52,12 +52,18 @@ static struct stats_row *row_named(struct stats *stats, enum stats_group group, 
     return row;
 }
 
-static inline void count(struct stats *stats, enum stats_group group, struct stats_row *row,
-                         int64_t duration_ns) {
+static inline void count_part(struct stats *stats, enum stats_group group, struct stats_row *row,
+                              int64_t duration_ns, int64_t own_ns) {
     if (!row->tally.count)
         g_ptr_array_add(stats->rows[group], row);
     tally_add(&row->tally, MAX(duration_ns, 0));
-    stats->total_ns[group] = model_add_ns(stats->total_ns[group], MAX(duration_ns, 0));
+    row->own_ns = model_add_ns(row->own_ns, MAX(own_ns, 0));
+    stats->total_ns[group] = model_add_ns(stats->total_ns[group], MAX(own_ns, 0));
+}
+
+static inline void count(struct stats *stats, enum stats_group group, struct stats_row *row,
+                         int64_t duration_ns) {
+    count_part(stats, group, row, duration_ns, duration_ns);
 }
 
 /* The rows of one group by operations' details, which spares a look-up by name for each. */
@@ -137,8 +143,8 @@ static void add_calls(struct op_rows *cache) {
             row = row_named(cache->stats, STATS_CALLS, name, name);
             g_hash_table_insert(by_pointer, (char *)name, row);
         }
-        count(cache->stats, STATS_CALLS, row,
-              model_call_ns(model, call) - (inner_ns ? *inner_ns : 0));
+        count_part(cache->stats, STATS_CALLS, row, model_call_ns(model, call),
+                   model_call_ns(model, call) - (inner_ns ? *inner_ns : 0));
         row->failed += model_call_failed(model, call);
     }
 }
@@ -192,8 +198,8 @@ static void add_delays(struct op_rows *cache) {
 static int compare_rows(gconstpointer a, gconstpointer b) {
     const struct stats_row *left = *(struct stats_row *const *)a;
     const struct stats_row *right = *(struct stats_row *const *)b;
-    if (left->tally.total_ns != right->tally.total_ns)
-        return left->tally.total_ns < right->tally.total_ns ? 1 : -1;
+    if (left->own_ns != right->own_ns)
+        return left->own_ns < right->own_ns ? 1 : -1;
     return strcmp(left->name, right->name);
 }
 

@@ -8,7 +8,7 @@
 enum stats_group {
     STATS_KERNELS,
     STATS_TRANSFERS, /* copies and memsets */
-    STATS_CALLS,     /* each without the calls inside it, so that no time counts twice */
+    STATS_CALLS,     /* timed whole, as in `nsys stats`; shares go by their own time */
     STATS_DELAYS,    /* from a launch call's start to its kernel's; graphs' nodes are left out */
     STATS_GROUP_COUNT
 };
@@ -16,13 +16,14 @@ enum stats_group {
 struct stats_row {
     char *name, *short_name;
     struct tally tally;
+    int64_t own_ns;  /* the total without the calls inside, so that no time counts twice */
     uint64_t bytes;  /* of transfers */
     uint64_t failed; /* of calls */
 };
 
 /* It owns all that it holds, and outlives the models. */
 struct stats {
-    GPtrArray *rows[STATS_GROUP_COUNT]; /* struct stats_row, most time first */
+    GPtrArray *rows[STATS_GROUP_COUNT]; /* struct stats_row, most own time first */
     int64_t total_ns[STATS_GROUP_COUNT];
 
     GHashTable *by_name[STATS_GROUP_COUNT];

@@ -17,7 +17,8 @@ enum {
 static void put_row(struct table *table, const struct stats_row *row, int64_t total_ns,
                     size_t name_columns) {
     const struct tally *tally = &row->tally;
-    table_real(table, units_share(tally->total_ns, total_ns));
+    table_real(table, units_share(row->own_ns, total_ns));
+    table_int(table, row->own_ns);
     table_int(table, tally->total_ns);
     table_int(table, (int64_t)tally->count);
     table_int(table, tally_mean_ns(tally));
@@ -50,11 +51,15 @@ void stats_table(struct table_sink *sink, const struct stats *stats, enum stats_
         is_brief ? MAX(sink->page->columns, BRIEF_FIGURE_COLUMNS + BRIEF_NAME_MIN_COLUMNS) -
                        BRIEF_FIGURE_COLUMNS
                  : SIZE_MAX;
-    bool any_failed = false;
-    for (uint32_t i = 0; i < MIN(rows->len, max_rows); i++)
-        any_failed |= ((const struct stats_row *)rows->pdata[i])->failed > 0;
+    bool any_failed = false, any_encloses = false;
+    for (uint32_t i = 0; i < MIN(rows->len, max_rows); i++) {
+        const struct stats_row *row = rows->pdata[i];
+        any_failed |= row->failed > 0;
+        any_encloses |= row->own_ns != row->tally.total_ns;
+    }
     const struct table_column columns[] = {
         {"share", "share", CELL_SHARE},
+        {group == STATS_CALLS ? "own_ns" : NULL, any_encloses ? "own" : NULL, CELL_DURATION},
         {"total_ns", "total", CELL_DURATION},
         {"count", "count", CELL_COUNT},
         {"avg_ns", "average", CELL_DURATION},

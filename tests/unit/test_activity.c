@@ -110,10 +110,11 @@ static void test_nested_calls_count_once(void) {
     struct symbols *symbols = symbols_new(model, NULL);
     struct stats *stats = stats_new();
     stats_add(stats, model, symbols, STATS_ALL_GROUPS);
-    static const int64_t totals_us[] = {50, 35, 15};
+    static const int64_t own_us[] = {50, 35, 15}, totals_us[] = {60, 100, 15};
     for (size_t i = 0; i < G_N_ELEMENTS(totals_us); i++) {
         const struct stats_row *row = stats->rows[STATS_CALLS]->pdata[i];
         g_assert_cmpint(row->tally.total_ns, ==, US(totals_us[i]));
+        g_assert_cmpint(row->own_ns, ==, US(own_us[i]));
     }
     stats_free(stats);
     symbols_free(symbols);

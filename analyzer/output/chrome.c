@@ -43,7 +43,7 @@ static void write_call(struct chrome *chrome, uint32_t call) {
     const struct model_calls *calls = &chrome->model->calls;
     const struct call_args *args = model_call_args(chrome->model, call);
     struct symbols *symbols = chrome->diagnosis->symbols;
-    const char *name = symbols_call_name(symbols, call);
+    const char *name = symbols_own_call_name(symbols, call);
     struct json *event =
         chrome_begin_slice(chrome, g_str_has_prefix(name, "cuda") ? "cuda_runtime" : "cuda_driver",
                            name, chrome_thread_track(chrome, calls->thread[call]),

@@ -175,6 +175,7 @@ static void put_row_pair(struct table *table, const struct row_pair *pair) {
     struct tally before = pair->before ? pair->before->tally : (struct tally){0};
     struct tally after = pair->after ? pair->after->tally : (struct tally){0};
     const struct stats_row *row = pair->after ? pair->after : pair->before;
+    g_assert(row);
     g_autofree char *change = change_text(before.total_ns, after.total_ns, true);
     table_text(table, row->name);
     table_text(table, !pair->before ? "new" : !pair->after ? "gone" : "stays");
@@ -256,12 +257,12 @@ static void put_comparison(struct json *json, const struct comparison *compariso
     for (uint32_t index = 0; index < comparison->findings->len; index++) {
         const struct finding_pair *pair =
             &g_array_index(comparison->findings, struct finding_pair, index);
+        const struct finding_digest *either = pair->before ? pair->before : pair->after;
         bool is_fixed = finding_pair_is_fixed(pair);
         json_begin_object(json, NULL);
-        json_string(json, "id", (pair->before ? pair->before : pair->after)->type->id);
+        json_string(json, "id", either->type->id);
         json_string(json, "status", change_name(pair->change));
-        json_int(json, "predicted_saving_ns",
-                 is_fixed ? pair->before->saving_ns : MODEL_UNKNOWN_NS);
+        json_int(json, "predicted_saving_ns", is_fixed ? either->saving_ns : MODEL_UNKNOWN_NS);
         /* Several fixes share one real saving, and nothing says how. */
         json_int(json, "real_saving_ns",
                  is_fixed && comparison->fixed_count == 1 ? comparison->real_saving_ns

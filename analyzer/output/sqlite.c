@@ -137,7 +137,7 @@ static void write_calls(struct db *db) {
              "gputraceKind gputraceFlags gputraceSource gputraceDestination gputraceObject "
              "gputraceOther gputraceBytes gputraceStream gputraceKernel $gputraceShape");
     for (uint32_t call = 0; call < calls->count; call++) {
-        const char *name = symbols_call_name(db->diagnosis->symbols, call);
+        const char *name = symbols_own_call_name(db->diagnosis->symbols, call);
         const struct call_args *args = model_call_args(db->model, call);
         DB_INTS(db, calls->start_ns[call], calls->end_ns[call],
                 g_str_has_prefix(name, "cuda") ? CLASS_RUNTIME : CLASS_DRIVER,

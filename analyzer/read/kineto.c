@@ -3,6 +3,7 @@
 #include "read/import_own.h"
 #include "read/importers.h"
 #include "read/kineto_json.h"
+#include "read/kineto_own.h"
 #include "read/kineto_stacks.h"
 
 /* An event record that a wait names. Its stream may be on a device that is not yet known. */
@@ -25,57 +26,13 @@ struct slice {
     int64_t start_ns, end_ns;
 };
 
-static uint32_t number(const struct kineto_row *row, enum kineto_field field) {
-    return (uint32_t)kineto_number(row, field, 0);
-}
-
 /* Kineto writes -1, signed or not, for none. */
 static uint32_t id_or_none(const struct kineto_row *row, enum kineto_field field) {
     return (uint32_t)kineto_number(row, field, MODEL_NONE);
 }
 
-static uint32_t device_of(const struct kineto_row *row) {
-    return number(row, kineto_has(row, KINETO_DEVICE) ? KINETO_DEVICE : KINETO_PID);
-}
-
 static uint32_t thread_id_of(const struct kineto_row *row) {
-    return number(row, kineto_has(row, KINETO_OWN_THREAD) ? KINETO_OWN_THREAD : KINETO_TID);
-}
-
-static uint32_t own_stream(struct import *import, const struct kineto_row *row) {
-    const int64_t *place = kineto_list(row, KINETO_OWN_PLACE);
-    return import_stream(import, (uint32_t)place[0], (uint32_t)place[1], (uint32_t)place[2]);
-}
-
-static void read_shape(const struct kineto_row *row, uint32_t grid[3], uint32_t block[3]) {
-    for (int axis = 0; axis < 3; axis++) {
-        grid[axis] = (uint32_t)kineto_list(row, KINETO_GRID)[axis];
-        block[axis] = (uint32_t)kineto_list(row, KINETO_BLOCK)[axis];
-    }
-}
-
-static void restore_call(struct import *import, const struct kineto_row *row,
-                         struct call_row *call) {
-    const int64_t *memory = kineto_list(row, KINETO_OWN_MEMORY);
-    import_own_call(call, kineto_number(row, KINETO_OWN_KIND, 0),
-                    kineto_number(row, KINETO_OWN_FLAGS, 0), memory[0], memory[1]);
-    const int64_t *args = kineto_list(row, KINETO_OWN_ARGS);
-    call->args.object = (uint64_t)args[0];
-    call->args.other = (uint64_t)args[1];
-    call->args.bytes = (uint64_t)args[2];
-    call->args.symbol = import_text(import, kineto_text(row, KINETO_SYMBOL));
-    read_shape(row, call->args.grid, call->args.block);
-    call->result = (uint16_t)number(row, KINETO_RESULT);
-    if (kineto_has(row, KINETO_OWN_PLACE))
-        call->stream = own_stream(import, row);
-    if (kineto_has(row, KINETO_FUNCTION)) {
-        struct model_symbol site = {.function =
-                                        import_text(import, kineto_text(row, KINETO_FUNCTION)),
-                                    .file = import_text(import, kineto_text(row, KINETO_FILE)),
-                                    .line = number(row, KINETO_LINE)};
-        call->stack = model_stack_index(import->model, MODEL_NONE,
-                                        import_frame(import, MODEL_NONE, MODEL_NONE, site));
-    }
+    return kineto_u32(row, kineto_has(row, KINETO_OWN_THREAD) ? KINETO_OWN_THREAD : KINETO_TID);
 }
 
 static void read_call(struct kineto *kineto, const struct slice *slice) {
@@ -86,10 +43,10 @@ static void read_call(struct kineto *kineto, const struct slice *slice) {
     if (!call)
         return;
     if (!import->model->process.pid)
-        import->model->process.pid = number(slice->row, KINETO_PID);
-    call->correlation = number(slice->row, KINETO_CORRELATION);
+        import->model->process.pid = kineto_u32(slice->row, KINETO_PID);
+    call->correlation = kineto_u32(slice->row, KINETO_CORRELATION);
     if (kineto_has(slice->row, KINETO_OWN_KIND))
-        restore_call(import, slice->row, call);
+        kineto_own_call(import, slice->row, call);
 }
 
 static void add_op(struct import *import, const struct slice *slice, struct op_row *op) {
@@ -101,11 +58,11 @@ static void add_op(struct import *import, const struct slice *slice, struct op_r
     }
     op->start_ns = slice->start_ns;
     op->end_ns = slice->end_ns;
-    op->stream =
-        import_stream(import, device_of(row), number(row, KINETO_CONTEXT), number(row, stream));
-    op->correlation = number(row, KINETO_CORRELATION);
+    op->stream = import_stream(import, kineto_device(row), kineto_u32(row, KINETO_CONTEXT),
+                               kineto_u32(row, stream));
+    op->correlation = kineto_u32(row, KINETO_CORRELATION);
     op->channel = (uint16_t)(id_or_none(row, KINETO_CHANNEL) + 1);
-    op->detail.graph = number(row, KINETO_GRAPH);
+    op->detail.graph = kineto_u32(row, KINETO_GRAPH);
     op->detail.bytes = (uint64_t)MAX(kineto_number(row, KINETO_BYTES, 0), 0);
     import_add_op(import, op);
 }
@@ -116,12 +73,12 @@ static void read_kernel(struct kineto *kineto, const struct slice *slice) {
     struct op_row op = {
         .kind = OP_KERNEL,
         .detail = {.name = import_text(kineto->import, slice->name),
-                   .registers = number(row, KINETO_REGISTERS),
-                   .static_shared_bytes = number(row, KINETO_SHARED_BYTES) - (uint32_t)own[0],
+                   .registers = kineto_u32(row, KINETO_REGISTERS),
+                   .static_shared_bytes = kineto_u32(row, KINETO_SHARED_BYTES) - (uint32_t)own[0],
                    .dynamic_shared_bytes = (uint32_t)own[0],
                    .local_bytes = (uint32_t)own[1]},
     };
-    read_shape(row, op.detail.grid, op.detail.block);
+    kineto_shape(row, op.detail.grid, op.detail.block);
     add_op(kineto->import, slice, &op);
 }
 
@@ -157,13 +114,13 @@ static void read_host_function(struct kineto *kineto, const struct slice *slice)
 static void read_wait(struct kineto *kineto, const struct slice *slice) {
     const struct kineto_row *row = slice->row;
     struct import *import = kineto->import;
-    struct import_fact wait = import_fact_on(number(row, KINETO_CORRELATION));
+    struct import_fact wait = import_fact_on(kineto_u32(row, KINETO_CORRELATION));
     struct awaited_record record = {id_or_none(row, KINETO_AWAITED_RECORD),
-                                    id_or_none(row, KINETO_AWAITED_STREAM), device_of(row),
-                                    number(row, KINETO_CONTEXT)};
+                                    id_or_none(row, KINETO_AWAITED_STREAM), kineto_device(row),
+                                    kineto_u32(row, KINETO_CONTEXT)};
     if (id_or_none(row, KINETO_STREAM) != MODEL_NONE)
         wait.stream =
-            import_stream(import, record.device, record.context, number(row, KINETO_STREAM));
+            import_stream(import, record.device, record.context, kineto_u32(row, KINETO_STREAM));
     else if (g_str_equal(slice->name, "Context Sync"))
         wait.context = import_context(import, record.device, record.context);
     if (record.correlation != MODEL_NONE && record.stream_id != MODEL_NONE) {
@@ -175,8 +132,9 @@ static void read_wait(struct kineto *kineto, const struct slice *slice) {
 
 static void read_event_record(struct kineto *kineto, const struct slice *slice) {
     const struct kineto_row *row = slice->row;
-    struct awaited_record record = {number(row, KINETO_CORRELATION), id_or_none(row, KINETO_STREAM),
-                                    device_of(row), number(row, KINETO_CONTEXT)};
+    struct awaited_record record = {kineto_u32(row, KINETO_CORRELATION),
+                                    id_or_none(row, KINETO_STREAM), kineto_device(row),
+                                    kineto_u32(row, KINETO_CONTEXT)};
     kineto->import->event_count++;
     if (record.stream_id != MODEL_NONE)
         g_array_append_val(kineto->records, record);
@@ -186,7 +144,7 @@ static void read_overhead(struct kineto *kineto, const struct slice *slice) {
     struct model_span span = {.start_ns = slice->start_ns,
                               .end_ns = slice->end_ns,
                               .thread = MODEL_NONE,
-                              .correlation = number(slice->row, KINETO_OWN_CALL),
+                              .correlation = kineto_u32(slice->row, KINETO_OWN_CALL),
                               .kind = overhead_name_meaning(slice->name)};
     if (kineto_has(slice->row, KINETO_OWN_THREAD))
         span.thread = import_thread(kineto->import, thread_id_of(slice->row));
@@ -199,7 +157,7 @@ static void read_range(struct kineto *kineto, const struct slice *slice) {
     import_add_range(import, &(struct model_range){slice->start_ns, slice->end_ns,
                                                    import_thread(import, thread_id_of(slice->row)),
                                                    import_text(import, slice->name),
-                                                   number(slice->row, KINETO_OWN_FLAGS)});
+                                                   kineto_u32(slice->row, KINETO_OWN_FLAGS)});
 }
 
 static void add_scope(struct import *import, GArray *rows, const struct slice *slice) {
@@ -227,13 +185,13 @@ static void read_function(struct kineto *kineto, const struct slice *slice) {
 
 static void read_migration(struct kineto *kineto, const struct slice *slice) {
     const int64_t *args = kineto_list(slice->row, KINETO_OWN_ARGS);
-    import_add_migration(
-        kineto->import,
-        &(struct model_migration){slice->start_ns, slice->end_ns, (uint64_t)args[0],
-                                  (uint64_t)MAX(kineto_number(slice->row, KINETO_BYTES, 0), 0),
-                                  model_device_index(kineto->import->model, device_of(slice->row)),
-                                  import_code(args[1], MIGRATION_GPU_FAULT + 1),
-                                  import_code(args[2], MIGRATION_CAUSE_EVICTION + 1)});
+    import_add_migration(kineto->import,
+                         &(struct model_migration){
+                             slice->start_ns, slice->end_ns, (uint64_t)args[0],
+                             (uint64_t)MAX(kineto_number(slice->row, KINETO_BYTES, 0), 0),
+                             model_device_index(kineto->import->model, kineto_device(slice->row)),
+                             import_code(args[1], MIGRATION_GPU_FAULT + 1),
+                             import_code(args[2], MIGRATION_CAUSE_EVICTION + 1)});
 }
 
 static const struct {
@@ -272,31 +230,6 @@ static void read_slice(struct kineto *kineto, const struct kineto_row *row) {
     }
 }
 
-static void read_own_metadata(struct import *import, const char *name,
-                              const struct kineto_row *row) {
-    const int64_t *span = kineto_list(row, KINETO_OWN_SPAN);
-    const int64_t *args = kineto_list(row, KINETO_OWN_ARGS);
-    const int64_t *health = kineto_list(row, KINETO_OWN_HEALTH);
-    if (g_str_equal(name, "gputrace_run"))
-        import_own_run(import, &(struct own_run){span[0], span[1], number(row, KINETO_OWN_FLAGS),
-                                                 health[0], health[1], health[2]});
-    else if (g_str_equal(name, "gputrace_stream"))
-        import_own_stream(import, own_stream(import, row),
-                          kineto_number(row, KINETO_OWN_FLAGS, -1));
-    else if (g_str_equal(name, "gputrace_gap"))
-        import_own_gap(import, span[0], span[1], kineto_number(row, KINETO_OWN_KIND, 0));
-    else if (g_str_equal(name, "gputrace_loss"))
-        import_own_loss(import, args[0], args[1]);
-    else if (g_str_equal(name, "gputrace_sample"))
-        import_own_sample(
-            import, &(struct model_sample){span[0], span[1], (uint64_t)args[0], (uint64_t)args[1],
-                                           model_device_index(import->model, device_of(row))});
-    else if (g_str_equal(name, "gputrace_variable"))
-        import_own_variable(import, kineto_text(row, KINETO_LABEL), kineto_text(row, KINETO_VALUE));
-    else if (g_str_equal(name, "gputrace_note"))
-        model_note(import->model, "%.*s", STRING_MAX_BYTES, kineto_text(row, KINETO_VALUE));
-}
-
 static void remember_name(struct import *import, GHashTable *names, uint32_t id,
                           const struct kineto_row *row) {
     g_hash_table_insert(names, GUINT_TO_POINTER(id),
@@ -308,11 +241,11 @@ static void read_metadata(struct kineto *kineto, const struct kineto_row *row) {
     struct import *import = kineto->import;
     import->event_count++;
     if (g_str_equal(name, "process_name"))
-        remember_name(import, kineto->process_names, number(row, KINETO_PID), row);
+        remember_name(import, kineto->process_names, kineto_u32(row, KINETO_PID), row);
     else if (!g_str_equal(name, "thread_name"))
-        read_own_metadata(import, name, row);
+        kineto_own_metadata(import, name, row);
     else if (!g_str_has_prefix(kineto_text(row, KINETO_LABEL), "stream "))
-        remember_name(import, kineto->thread_names, number(row, KINETO_TID), row);
+        remember_name(import, kineto->thread_names, kineto_u32(row, KINETO_TID), row);
 }
 
 static void read_event(void *kineto, const struct kineto_row *row) {
@@ -327,20 +260,20 @@ static void read_device(void *data, const struct kineto_row *row) {
     struct kineto *kineto = data;
     struct record_device device = {
         .memory_bytes = (uint64_t)kineto_number(row, KINETO_GPU_MEMORY, 0),
-        .ordinal = number(row, KINETO_GPU_ID),
+        .ordinal = kineto_u32(row, KINETO_GPU_ID),
         .name = import_text(kineto->import, kineto_text(row, KINETO_GPU_NAME)),
-        .major = number(row, KINETO_GPU_MAJOR),
-        .minor = number(row, KINETO_GPU_MINOR),
-        .sm_count = number(row, KINETO_GPU_SMS),
-        .threads_per_sm = number(row, KINETO_GPU_SM_THREADS),
-        .blocks_per_sm = number(row, KINETO_GPU_SM_BLOCKS),
-        .registers_per_sm = number(row, KINETO_GPU_SM_REGISTERS),
-        .shared_bytes_per_sm = number(row, KINETO_GPU_SM_SHARED),
-        .threads_per_block = number(row, KINETO_GPU_BLOCK_THREADS),
-        .shared_bytes_per_block = number(row, KINETO_GPU_BLOCK_SHARED),
-        .shared_bytes_per_block_opt_in = number(row, KINETO_GPU_BLOCK_SHARED_OPT_IN),
-        .reserved_shared_bytes_per_block = number(row, KINETO_GPU_RESERVED_SHARED),
-        .copy_engines = number(row, KINETO_GPU_COPY_ENGINES),
+        .major = kineto_u32(row, KINETO_GPU_MAJOR),
+        .minor = kineto_u32(row, KINETO_GPU_MINOR),
+        .sm_count = kineto_u32(row, KINETO_GPU_SMS),
+        .threads_per_sm = kineto_u32(row, KINETO_GPU_SM_THREADS),
+        .blocks_per_sm = kineto_u32(row, KINETO_GPU_SM_BLOCKS),
+        .registers_per_sm = kineto_u32(row, KINETO_GPU_SM_REGISTERS),
+        .shared_bytes_per_sm = kineto_u32(row, KINETO_GPU_SM_SHARED),
+        .threads_per_block = kineto_u32(row, KINETO_GPU_BLOCK_THREADS),
+        .shared_bytes_per_block = kineto_u32(row, KINETO_GPU_BLOCK_SHARED),
+        .shared_bytes_per_block_opt_in = kineto_u32(row, KINETO_GPU_BLOCK_SHARED_OPT_IN),
+        .reserved_shared_bytes_per_block = kineto_u32(row, KINETO_GPU_RESERVED_SHARED),
+        .copy_engines = kineto_u32(row, KINETO_GPU_COPY_ENGINES),
     };
     if (kineto->devices->len < IMPORT_MAX_DEVICES)
         g_array_append_val(kineto->devices, device);
@@ -350,9 +283,9 @@ static void read_header(void *data, const struct kineto_row *row) {
     struct import *import = ((struct kineto *)data)->import;
     struct model_process *process = &import->model->process;
     process->host = import_text(import, kineto_text(row, KINETO_HOST));
-    process->driver_version = number(row, KINETO_DRIVER_VERSION);
-    process->cupti_version = number(row, KINETO_CUPTI_VERSION);
-    process->world_size = number(row, KINETO_WORLD_SIZE);
+    process->driver_version = kineto_u32(row, KINETO_DRIVER_VERSION);
+    process->cupti_version = kineto_u32(row, KINETO_CUPTI_VERSION);
+    process->world_size = kineto_u32(row, KINETO_WORLD_SIZE);
     process->rank = (int32_t)CLAMP(kineto_number(row, KINETO_RANK, -1), -1, INT32_MAX);
     if (import->is_own_export && !kineto_has(row, KINETO_WORLD_SIZE))
         process->rank = -1; /* written only because Holistic Trace Analysis needs one */

@@ -83,6 +83,21 @@ static inline const char *kineto_text(const struct kineto_row *row, enum kineto_
     return kineto_has(row, field) ? row->texts[field]->str : "";
 }
 
+static inline uint32_t kineto_u32(const struct kineto_row *row, enum kineto_field field) {
+    return (uint32_t)kineto_number(row, field, 0);
+}
+
+static inline uint32_t kineto_device(const struct kineto_row *row) {
+    return kineto_u32(row, kineto_has(row, KINETO_DEVICE) ? KINETO_DEVICE : KINETO_PID);
+}
+
+static inline void kineto_shape(const struct kineto_row *row, uint32_t grid[3], uint32_t block[3]) {
+    for (int axis = 0; axis < 3; axis++) {
+        grid[axis] = (uint32_t)kineto_list(row, KINETO_GRID)[axis];
+        block[axis] = (uint32_t)kineto_list(row, KINETO_BLOCK)[axis];
+    }
+}
+
 /* The rows are valid during the call only. header comes last, even for a cut file. */
 struct kineto_handlers {
     void (*event)(void *data, const struct kineto_row *row);

@@ -7,6 +7,7 @@ sources = files(
   'import_streams.c',
   'kineto.c',
   'kineto_json.c',
+  'kineto_own.c',
   'kineto_stacks.c',
   'native.c',
   'native_definitions.c',

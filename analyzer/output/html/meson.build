@@ -10,6 +10,7 @@ html_page = files(
   'page/index.html',
   'page/inspector.js',
   'page/keys.js',
+  'page/labels.js',
   'page/lanes.js',
   'page/load.js',
   'page/main.js',

@@ -81,7 +81,6 @@ static void write_holds(struct json *json) {
         json_begin_object(json, NULL);
         json_string(json, "text", hold_description(hold));
         json_bool(json, "isLaunch", hold == HOLD_LAUNCH);
-        json_bool(json, "isUnknown", hold == HOLD_UNKNOWN);
         json_bool(json, "untilStart", hold == HOLD_HARDWARE_QUEUE);
         json_end_object(json);
     }

@@ -1,14 +1,18 @@
-/** The chart's vertical layout, and the labels to its left. */
+/** The chart's vertical layout. */
 
-import { button, byId, make } from "./dom.js";
-import * as format from "./format.js";
+import { byId, fill } from "./dom.js";
+import { labelOf } from "./labels.js";
 import { Kind, NONE } from "./schema.js";
 
 /** @import { Lane, Strip } from "./lanes.js" */
 /** @import { State } from "./state.js" */
 /** @import { Track } from "./tracks.js" */
 
-/** @typedef {{lane?: Lane, track?: Track, heading?: number}} Content A heading names a device. */
+/**
+ * A lane, a track, or the heading of a device.
+ * @typedef {{lane?: Lane, track?: Track, heading?: number, isFolded?: boolean}} Content
+ */
+
 /** @typedef {Content & {top: number, height: number, pitch: number}} Band */
 
 const HEADING_HEIGHT = 22;
@@ -45,17 +49,8 @@ function stack(contents, pitch) {
   });
 }
 
-/** @param {Lane} lane */
-function laneNote({ type, strips, overflow }) {
-  if (overflow) return `${format.count(overflow)} too deep to draw`;
-  if (type !== "stream") return "";
-  return format.duration(strips.reduce((sum, strip) => sum + (strip.busyBefore.at(-1) ?? 0), 0));
-}
-
-/** @param {Track} track */
-function trackNote({ steps, isAveraged, format: describe }) {
-  return steps && (isAveraged ? "averaged" : `peak ${describe(steps.peak)}`);
-}
+/** @param {Band[]} bands */
+const heightOf = (bands) => bands.reduce((sum, band) => sum + band.height, 0);
 
 export class Bands {
   /** @type {Band[]} */
@@ -75,7 +70,7 @@ export class Bands {
     this.onChange = onChange;
     state.on(["timeline"], () => this.#arrange());
     state.on(["reveal"], () => this.#reveal());
-    this.scroller.addEventListener("scroll", onChange);
+    this.scroller.addEventListener("scroll", () => this.#showLabels());
     new ResizeObserver(() => this.#arrange()).observe(this.scroller);
     this.#arrange();
   }
@@ -98,7 +93,8 @@ export class Bands {
         ...graphs.filter(({ track }) => track.type !== "concurrency"),
       ];
       if (!members.length) return [];
-      return [{ heading: device }, ...(this.#folded.has(device) ? [] : members)];
+      const isFolded = this.#folded.has(device);
+      return [{ heading: device, isFolded }, ...(isFolded ? [] : members)];
     });
   }
 
@@ -107,42 +103,32 @@ export class Bands {
     const contents = this.#contents();
     for (let pitch = MAX_PITCH; pitch >= MIN_PITCH; pitch--) {
       this.all = stack(contents, pitch);
-      const last = this.all.at(-1);
-      if (!last || last.top + last.height <= this.scroller.clientHeight) break;
+      if (heightOf(this.all) <= this.scroller.clientHeight) break;
     }
     this.#byLane = new Map(this.all.map((band) => [band.lane?.index ?? NONE, band]));
-    const labels = new DocumentFragment();
-    for (const band of this.all) {
-      const label = this.#label(band);
-      label.style.height = `${band.height}px`;
-      labels.append(label);
-    }
-    byId("labels").replaceChildren(labels);
+    byId("labels").style.minHeight = `${heightOf(this.all)}px`;
     byId("chart").style.height = `${this.scroller.clientHeight}px`;
-    this.onChange();
+    this.#showLabels();
   }
 
-  /** @param {Band} band */
-  #label({ lane, track, heading = NONE }) {
-    if (!lane && !track) return this.#heading(heading);
-    const name = lane?.label ?? track?.label ?? "";
-    const note = lane ? laneNote(lane) : track && trackNote(track);
-    const label = make(`div.${lane ? "lane" : "track"}`, make("span", name), make("small", note));
-    label.title = name;
-    return label;
-  }
-
-  /** @param {number} device */
-  #heading(device) {
-    const info = this.state.trace.run.devices[device];
-    const toggle = () => {
+  /** Only those near the screen are made, since a program may create thousands of streams. */
+  #showLabels() {
+    const { run } = this.state.trace;
+    /** @param {number} device */
+    const toggle = (device) => {
       if (!this.#folded.delete(device)) this.#folded.add(device);
       this.#arrange();
     };
-    const name = make("span", info ? `GPU ${info.ordinal}` : "Host");
-    const heading = button(".heading", toggle, name, make("small", info?.name));
-    heading.ariaExpanded = String(!this.#folded.has(device));
-    return heading;
+    const near = this.#within(this.scroller.clientHeight);
+    fill(byId("labels"), ...near.map((band) => labelOf(run, band, toggle)));
+    this.onChange();
+  }
+
+  /** @param {number} margin Beyond the screen. */
+  #within(margin) {
+    const from = this.scroller.scrollTop - margin;
+    const to = from + this.scroller.clientHeight + 2 * margin;
+    return this.all.filter(({ top, height }) => top + height > from && top < to);
   }
 
   /** Scrolls to the selection and what it waited for; to the selection, if not both fit. */
@@ -164,10 +150,8 @@ export class Bands {
 
   /** The bands on screen, with their tops in the chart's coordinates. */
   visible() {
-    const { scrollTop, clientHeight } = this.scroller;
-    return this.all
-      .filter(({ top, height }) => top + height > scrollTop && top < scrollTop + clientHeight)
-      .map((band) => ({ ...band, top: band.top - scrollTop }));
+    const { scrollTop } = this.scroller;
+    return this.#within(0).map((band) => ({ ...band, top: band.top - scrollTop }));
   }
 
   /**

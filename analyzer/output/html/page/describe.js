@@ -58,8 +58,7 @@ export function briefOf(trace, timeline, row) {
     stackOf(trace, row)?.site?.label ?? "",
   ];
   if (!timeline.prediction && isOperation(rows.kind[row])) {
-    const { text, isUnknown } = run.holds[rows.hold[row]];
-    if (!isUnknown) lines.push(`Waited for ${text}`);
+    lines.push(`Waited for ${run.holds[rows.hold[row]].text}`);
   } else if (!timeline.prediction && rows.kind[row] === Kind.BLOCKED_CALL) {
     lines.push(`Blocked on the GPU for ${format.duration(rows.delay[row])}`);
   }

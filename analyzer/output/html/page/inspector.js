@@ -38,7 +38,7 @@ function reference(state, row) {
  */
 function whyItStarted(state, op) {
   const { run, rows } = state.trace;
-  const { text, untilStart, isLaunch, isUnknown } = run.holds[rows.hold[op]];
+  const { text, untilStart, isLaunch } = run.holds[rows.hold[op]];
   const [awaited, via, call] = [rows.awaited[op], rows.via[op], rows.partner[op]];
   const latency = format.duration(rows.delay[op]);
   const queuedNs = call === NONE || rows.merged[call] ? 0 : rows.start[op] - rows.end[call];
@@ -48,7 +48,7 @@ function whyItStarted(state, op) {
   return section(
     "why",
     state.timeline.prediction ? "Why it started then, as recorded" : "Why it started then",
-    make("p.cause", isUnknown ? "The trace does not show why." : `It waited for ${text}.`),
+    make("p.cause", `It waited for ${text}.`),
     awaited !== NONE && make("p", "Held by ", reference(state, awaited), `. ${release}${queued}.`),
     isLaunch && make("p", `Nothing on the GPU held it back. Its launch latency was ${latency}.`),
     via !== NONE && make("p", "The tie was made by ", reference(state, via), "."),

@@ -1,5 +1,6 @@
 /** The whole run in one strip, with the part on screen marked. Dragging in it chooses that part. */
 
+import { byId } from "./dom.js";
 import { TRACK_COLOURS } from "./palette.js";
 import { paintSteps } from "./paint_steps.js";
 import { onDrag } from "./pointer.js";
@@ -26,18 +27,21 @@ function paintOverview(surface, { view, timeline, trace }) {
     const left = xOf(timeline.prediction.endNs);
     surface.fill(theme.saving, left, 0, Math.max(0, xOf(trace.run.endNs) - left), height, 0.25);
   }
-  const left = Math.min(xOf(view.fromNs), width - 3);
-  const right = Math.max(xOf(view.toNs), left + 3);
-  surface.fill(theme.panel, 0, 0, left, height, 0.55);
-  surface.fill(theme.panel, right, 0, width - right, height, 0.55);
-  Object.assign(surface.context, { strokeStyle: theme.accent, lineWidth: 1.5 });
-  surface.context.strokeRect(left + 0.75, 0.75, right - left - 1.5, height - 1.5);
+}
+
+/** @param {State} state */
+function markWindow({ view }) {
+  /** @param {number} ns */
+  const percent = (ns) => `${(100 * ns) / (view.maxNs - view.minNs)}%`;
+  const left = `min(${percent(view.fromNs - view.minNs)}, 100% - 3px)`;
+  Object.assign(byId("window").style, { left, width: percent(view.spanNs) });
 }
 
 /** @param {State} state */
 export function showOverview(state) {
   const surface = new Surface("overview", (own) => paintOverview(own, state));
-  state.on(["view", "timeline"], () => surface.invalidate());
+  state.on(["timeline"], () => surface.invalidate());
+  state.on(["view"], () => markWindow(state));
   const { view } = state;
   /** @param {number} x */
   const timeAt = (x) => view.minNs + (x / surface.width) * (view.maxNs - view.minNs);

@@ -34,7 +34,8 @@ function paintRuler(surface, view) {
   const { stepNs, times } = ticksOf(view, surface.width);
   const roundNs = 10 ** Math.ceil(Math.log10(view.spanNs));
   const originNs = view.toNs / stepNs > 5000 ? Math.floor(view.fromNs / roundNs) * roundNs : 0;
-  byId("origin").textContent = originNs ? `${format.moment(originNs, roundNs)} +` : "";
+  const origin = originNs ? `${format.moment(originNs, roundNs)} +` : "";
+  if (byId("origin").textContent !== origin) byId("origin").textContent = origin;
   for (const ns of times) {
     const x = Math.round(surface.x(view, ns));
     const label = format.moment(ns - originNs, stepNs, view.toNs - originNs);

@@ -90,7 +90,7 @@ export const isCall = (kind) => kind >= Kind.CALL && kind <= Kind.FAILED_CALL;
  */
 
 /** @typedef {{frames: number[], site: ?Site, siteFrame: number}} Stack */
-/** @typedef {{text: string, isLaunch: boolean, isUnknown: boolean, untilStart: boolean}} Hold */
+/** @typedef {{text: string, isLaunch: boolean, untilStart: boolean}} Hold */
 
 /**
  * @typedef {object} Finding

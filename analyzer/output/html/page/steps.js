@@ -1,6 +1,6 @@
 /** A quantity that changes in steps, with its mean and peak over any stretch in logarithmic time. */
 
-import { lastAtMost } from "./sorted.js";
+import { lastAtMost, sortByStart } from "./sorted.js";
 
 /** @import { Times } from "./lanes.js" */
 
@@ -81,40 +81,23 @@ export class Steps {
  * @param {(row: number) => number} weightOf Asked only of rows that take time.
  */
 export function sumOfRunning(rows, { start, end }, weightOf) {
+  const byEnd = sortByStart(rows.slice(), { start: end, end });
   const times = new Float64Array(2 * rows.length);
   const values = new Float64Array(2 * rows.length);
-  /** @type {number[]} The one that ends first is last. */
-  const running = [];
   let count = 0;
+  let running = 0;
   let sum = 0;
-
-  /** @param {number} ns */
-  function step(ns) {
+  for (let started = 0, ended = 0; ended < rows.length;) {
+    const isStart = started < rows.length && start[rows[started]] < end[byEnd[ended]];
+    const row = isStart ? rows[started++] : byEnd[ended++];
+    if (end[row] <= start[row]) continue;
+    const ns = isStart ? start[row] : end[row];
+    const sign = isStart ? 1 : -1;
+    running += sign;
+    sum = running ? sum + sign * weightOf(row) : 0; // 0 sheds rounding errors
     if (count === 0 || times[count - 1] !== ns) count++;
     times[count - 1] = ns;
     values[count - 1] = sum;
   }
-
-  /** @param {number} ns */
-  function finishUntil(ns) {
-    while (running.length && end[running[running.length - 1]] <= ns) {
-      const row = /** @type {number} */ (running.pop());
-      sum = running.length ? sum - weightOf(row) : 0; // 0 sheds rounding errors
-      step(end[row]);
-    }
-  }
-
-  for (const row of rows) {
-    if (end[row] <= start[row]) continue;
-    finishUntil(start[row]);
-    let place = running.length;
-    for (; place && end[running[place - 1]] < end[row]; place--) {
-      running[place] = running[place - 1];
-    }
-    running[place] = row;
-    sum += weightOf(row);
-    step(start[row]);
-  }
-  finishUntil(Infinity);
   return new Steps(times.subarray(0, count), values.subarray(0, count));
 }

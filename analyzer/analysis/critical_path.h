@@ -14,6 +14,7 @@ enum path_part {
     PATH_KERNELS,
     PATH_COPIES,  /* and memsets */
     PATH_LATENCY, /* from an operation's release to its start */
+    PATH_UNTIMED, /* waiting for GPU work that has no times */
     PATH_MPI,
     PATH_IDLE, /* waiting for input, as a server does */
     PATH_TRACER,

@@ -5,6 +5,7 @@
 #ifndef GPUTRACE_ANALYSIS_GRAPH_H
 #define GPUTRACE_ANALYSIS_GRAPH_H
 
+#include "analysis/demand.h"
 #include "model/model.h"
 
 /* Why an operation started no earlier. */
@@ -35,18 +36,44 @@ enum wait {
     WAIT_COUNT
 };
 
+/* Rules that an operation's timing contradicts, so that the replay must not apply them. */
+enum op_exception {
+    OP_IGNORES_LEGACY = 1 << 0,
+    OP_IGNORES_LOAD = 1 << 1,
+    OP_IGNORES_ROOM = 1 << 2,
+};
+
+/* What happened inside a call. */
+enum call_mark {
+    MARK_LOADS_MODULE = 1 << 0,
+    MARK_LOADS_FUNCTION = 1 << 1,
+    MARK_QUEUE_FULL = 1 << 2,
+    MARK_NESTED = 1 << 3,        /* it lies in its previous call, which has its time */
+    MARK_POLL = 1 << 4,          /* "not ready", and asked again: the last try has the wait */
+    MARK_AWAITS_UNTIMED = 1 << 5, /* GPU work that the trace has no times for */
+    MARK_HANDS_OFF = 1 << 6,
+    MARK_TAKES_OVER = 1 << 7,
+};
+
+/* Costs are floats to halve their memory; sums that must be exact use the model's times. */
 struct graph_ops {
     uint8_t *hold;        /* enum hold */
+    uint8_t *exceptions;  /* enum op_exception */
     uint32_t *held_by;    /* an operation, or MODEL_NONE */
     uint32_t *held_via;   /* the call that made the tie (an event record, a load), or MODEL_NONE */
     uint32_t *latency_ns; /* from that constraint's release to the start; saturates */
+    float *alone_ns;      /* how long it would take with its engine to itself */
 };
 
 struct graph_calls {
     uint8_t *wait;       /* enum wait */
+    uint8_t *marks;      /* enum call_mark */
     uint32_t *awaited;   /* the operation that it was blocked on, or MODEL_NONE */
     uint32_t *previous;  /* the outermost call before it on its thread, or MODEL_NONE */
+    uint32_t *next;      /* the next call on its thread, nested ones too, or MODEL_NONE */
     uint32_t *tracer_ns; /* the tracer's share of the call */
+    float *own_ns;       /* its time less waiting and the tracer's share */
+    float *gap_ns;       /* the program's own work before it, since the previous call or a handoff */
 };
 
 /* An inferred dependency between threads: `call` could start only after `after` had ended. */
@@ -54,11 +81,25 @@ struct handoff {
     uint32_t call, after;
 };
 
+/* A cudaEventElapsedTime, the records that it compared, and when the GPU reached each. */
+struct event_pair {
+    uint32_t call, first_record, second_record;
+    int64_t start_ns, end_ns;
+};
+
 struct graph {
     const struct model *model;
     struct graph_ops ops;
     struct graph_calls calls;
-    GArray *handoffs; /* struct handoff, by call */
+    GArray *handoffs;       /* struct handoff, by call */
+    GArray *event_pairs;    /* struct event_pair, by call */
+    struct demand *demands; /* by the model's details */
+    uint32_t *first_calls;  /* by thread; MODEL_NONE if it made none */
+    uint32_t *event_of;     /* by the model's args: a number below event_count, from 1, or 0 */
+    uint32_t event_count;
+    uint32_t queue_depth;    /* how many calls' work a stream takes before the host blocks */
+    int64_t usual_launch_ns; /* the median launch call, the tracer's share left out */
+    bool launches_block;
 };
 
 struct graph *graph_new(const struct model *model);
@@ -69,6 +110,40 @@ const char *hold_description(enum hold hold);
 
 /* How long the call waited for the GPU. The rest of its time is its own cost. */
 int64_t graph_blocked_ns(const struct graph *graph, uint32_t call);
+
+/* The first handoff that the call takes over by; the others follow it. NULL if none. */
+const struct handoff *graph_handoff_to(const struct graph *graph, uint32_t call);
+
+/* When the host work before the call began: at the end of the previous call, or of a handoff. */
+int64_t graph_gap_start_ns(const struct graph *graph, uint32_t call);
+
+/* The stream in which the call's work or wait lies, or MODEL_NONE. */
+uint32_t graph_call_stream(const struct graph *graph, uint32_t call);
+
+/* When the call had handed its work to the driver. */
+int64_t graph_issue_ns(const struct graph *graph, uint32_t call);
+
+static inline const struct demand *graph_demand(const struct graph *graph, uint32_t op) {
+    return &graph->demands[graph->model->ops.detail[op]];
+}
+
+static inline uint32_t graph_event(const struct graph *graph, uint32_t call) {
+    return graph->event_of[graph->model->calls.args[call]];
+}
+
+static inline bool stream_is_legacy(const struct model_stream *stream) {
+    return stream->flags & STREAM_FLAG_LEGACY;
+}
+
+/* Whether it and the legacy stream are known to wait for each other. */
+static inline bool stream_is_blocking(const struct model_stream *stream) {
+    return stream->flags_known && !(stream->flags & (STREAM_FLAG_LEGACY | STREAM_FLAG_NON_BLOCKING));
+}
+
+/* Whether it succeeded, and was not captured into a graph. */
+static inline bool call_took_effect(const struct model *model, uint32_t call) {
+    return !model->calls.result[call] && !(model->calls.flags[call] & CALL_FLAG_CAPTURED);
+}
 
 /* The part of the operation's latency that is too long to be the hardware's. */
 int64_t graph_unexplained_ns(const struct graph *graph, uint32_t op);

@@ -5,23 +5,44 @@
 #include "analysis/graph.h"
 
 enum replay_change {
-    CHANGE_LEAVE_LEGACY = 1 << 0,    /* goes to the stream that it serves, and fences nothing */
-    CHANGE_OWN_STREAM = 1 << 1,      /* does not wait for others so changed in its stream */
-    CHANGE_NO_WAIT = 1 << 2,         /* the host does not block */
-    CHANGE_WAIT_OWN_STREAM = 1 << 3, /* waits for the thread's stream, not the device */
-    CHANGE_NO_LOAD_BARRIER = 1 << 4,
-    CHANGE_OWN_QUEUE = 1 << 5, /* shares no hardware queue */
-    CHANGE_SKIP_COPY_QUEUE = 1 << 6,
-    CHANGE_NO_LATENCY = 1 << 7,   /* starts right after the operation before it */
-    CHANGE_SHORTER_CALL = 1 << 8, /* the call's own cost falls by amount_ns */
-    CHANGE_SHORTER_OP = 1 << 9,   /* its operations' time falls by amount_ns in all */
-    CHANGE_SHORTER_GAP = 1 << 10, /* the host work before the call falls by amount_ns */
+    CHANGE_NO_WAIT = 1 << 0,         /* the host does not block */
+    CHANGE_WAIT_OWN_STREAM = 1 << 1, /* waits for the thread's stream, not the device */
+    CHANGE_NO_LOAD_BARRIER = 1 << 2,
+    CHANGE_OWN_QUEUE = 1 << 3, /* shares no hardware queue */
+    CHANGE_SKIP_COPY_QUEUE = 1 << 4,
+    CHANGE_MERGED = 1 << 5, /* part of one call with its neighbours: no cost and no latency */
+
+    /* These take the edit's amount, so an edit has one of them at most. */
+    CHANGE_LEAVE_LEGACY = 1 << 6, /* goes to that stream, or for REPLAY_NEW_STREAM to a new one */
+    CHANGE_OWN_STREAM = 1 << 7,   /* runs in that branch of its stream, below REPLAY_BRANCHES */
+    CHANGE_SHORTER_CALL = 1 << 8, /* the call's own cost falls by that many nanoseconds */
+    CHANGE_SHORTER_OP = 1 << 9,   /* so does its operations' time in all */
+};
+
+enum {
+    REPLAY_BRANCHES = 32, /* the most hardware queues that a process can have */
+    REPLAY_NEW_STREAM = -1,
 };
 
 struct replay_edit {
-    int64_t amount_ns; /* a negative one lengthens */
+    int64_t amount;
     uint32_t call;
-    uint32_t change; /* enum replay_change; at most one of them takes the amount */
+    uint32_t change; /* enum replay_change */
 };
+
+/* When each call and operation would run, indexed as in the model. */
+struct prediction {
+    int64_t *call_start_ns, *call_end_ns, *op_start_ns, *op_end_ns;
+    int64_t end_ns;
+};
+
+/* How many hardware queues the process had for kernels. */
+uint32_t replay_queue_count(const struct model *model);
+
+/* When the run would end. `fixes` holds GArrays of struct replay_edit. */
+int64_t replay_end_ns(const struct graph *graph, const GPtrArray *fixes);
+
+struct prediction *replay_predict(const struct graph *graph, const GPtrArray *fixes);
+void prediction_free(struct prediction *prediction);
 
 #endif

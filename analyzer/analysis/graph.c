@@ -1,0 +1,101 @@
+#include "analysis/graph_passes.h"
+
+struct graph *graph_new(const struct model *model) {
+    size_t ops = model->ops.count, calls = model->calls.count;
+    struct graph *graph = g_new(struct graph, 1);
+    *graph = (struct graph){
+        .model = model,
+        .ops = {g_new(uint8_t, ops), g_new0(uint8_t, ops), g_new(uint32_t, ops),
+                g_new(uint32_t, ops), g_new(uint32_t, ops), g_new(float, ops)},
+        .calls = {g_new0(uint8_t, calls), g_new0(uint8_t, calls), g_new(uint32_t, calls),
+                  g_new(uint32_t, calls), g_new(uint32_t, calls), g_new0(uint32_t, calls),
+                  g_new0(float, calls), g_new0(float, calls)},
+        .handoffs = g_array_new(FALSE, FALSE, sizeof(struct handoff)),
+        .event_pairs = g_array_new(FALSE, FALSE, sizeof(struct event_pair)),
+        .demands = demands_new(model),
+    };
+    graph_link_calls(graph);
+    graph_explain_order(graph);
+    graph_explain_contention(graph);
+    graph_infer_handoffs(graph);
+    graph_split_costs(graph);
+    return graph;
+}
+
+void graph_free(struct graph *graph) {
+    void *columns[] = {graph->ops.hold,       graph->ops.exceptions,  graph->ops.held_by,
+                       graph->ops.held_via,   graph->ops.latency_ns,  graph->ops.alone_ns,
+                       graph->calls.wait,     graph->calls.marks,     graph->calls.awaited,
+                       graph->calls.previous, graph->calls.next,      graph->calls.tracer_ns,
+                       graph->calls.own_ns,   graph->calls.gap_ns,    graph->demands,
+                       graph->first_calls,    graph->event_of};
+    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
+        g_free(columns[i]);
+    g_array_unref(graph->handoffs);
+    g_array_unref(graph->event_pairs);
+    g_free(graph);
+}
+
+const char *hold_description(enum hold hold) {
+    static const char *const descriptions[HOLD_COUNT] = {
+        [HOLD_LAUNCH] = "its call",
+        [HOLD_STREAM] = "earlier work in its stream",
+        [HOLD_EVENT] = "an event",
+        [HOLD_LEGACY] = "the default stream's fence",
+        [HOLD_LAZY_LOAD] = "a lazy load's barrier",
+        [HOLD_HARDWARE_QUEUE] = "a shared hardware queue",
+        [HOLD_COPY_ENGINE] = "the copy engine",
+        [HOLD_GPU_FULL] = "room on the GPU",
+        [HOLD_GRAPH_NODE] = "an earlier node of its graph",
+        [HOLD_UNKNOWN] = "something that the trace does not show",
+    };
+    return descriptions[hold];
+}
+
+int64_t graph_blocked_ns(const struct graph *graph, uint32_t call) {
+    const struct model *model = graph->model;
+    uint32_t op = graph->calls.awaited[call];
+    if (op == MODEL_NONE)
+        return 0;
+    return CLAMP(model->ops.end_ns[op] - model->calls.start_ns[call], 0, model_call_ns(model, call));
+}
+
+const struct handoff *graph_handoff_to(const struct graph *graph, uint32_t call) {
+    if (!(graph->calls.marks[call] & MARK_TAKES_OVER))
+        return NULL;
+    const struct handoff *first = &g_array_index(graph->handoffs, struct handoff, 0);
+    for (size_t count = graph->handoffs->len; count;) {
+        size_t half = count / 2;
+        bool is_later = first[half].call < call;
+        first += is_later ? half + 1 : 0;
+        count = is_later ? count - half - 1 : half;
+    }
+    return first;
+}
+
+uint32_t graph_call_stream(const struct graph *graph, uint32_t call) {
+    const struct model *model = graph->model;
+    uint32_t stream = model->calls.stream[call], op = model->calls.first_op[call];
+    return stream == MODEL_NONE && op != MODEL_NONE ? model->ops.stream[op] : stream;
+}
+
+int64_t graph_issue_ns(const struct graph *graph, uint32_t call) {
+    const struct model *model = graph->model;
+    int64_t start_ns = model->calls.start_ns[call];
+    uint32_t op = model->calls.first_op[call];
+    if (graph->calls.wait[call] == WAIT_OWN_END)
+        return start_ns;
+    if (op == MODEL_NONE)
+        return model->calls.end_ns[call];
+    return CLAMP(model->ops.start_ns[op] - GPU_SKEW_NS, start_ns, model->calls.end_ns[call]);
+}
+
+int64_t graph_unexplained_ns(const struct graph *graph, uint32_t op) {
+    int64_t beyond_ns = (int64_t)graph->ops.latency_ns[op] - USUAL_LATENCY_NS;
+    if (beyond_ns <= 0)
+        return 0;
+    uint32_t call = graph->model->ops.call[op];
+    /* A call that waits for its own operation prepares it first. */
+    bool is_calls_work = graph->ops.hold[op] == HOLD_LAUNCH && graph->calls.wait[call] == WAIT_OWN_END;
+    return is_calls_work ? 0 : beyond_ns;
+}

@@ -1,0 +1,140 @@
+#include "analysis/graph_passes.h"
+#include "analysis/heap.h"
+#include "analysis/sharing.h"
+
+#define NEARLY_FULL 0.9
+#define LEAST_DELAY_NS 10000
+
+struct engine_state {
+    struct sharing sharing;
+    uint32_t last_started, last_ended;
+    bool was_full; /* just before last_ended ended */
+};
+
+struct device_state {
+    struct engine_state engines[ENGINE_COUNT + 1];
+    uint32_t last_ended;
+};
+
+struct sweep {
+    struct graph *graph;
+    const struct model *model;
+    struct device_state *devices;
+    struct heap running;
+    double *joined_at_ns; /* by operation: its engine's progress when it started */
+};
+
+static inline struct engine_state *engine_of(const struct sweep *sweep, uint32_t op) {
+    return &sweep->devices[model_op_device(sweep->model, op)]
+                .engines[graph_demand(sweep->graph, op)->engine];
+}
+
+static void end_op(struct sweep *sweep, struct heap_entry entry) {
+    uint32_t op = entry.item;
+    const struct demand *demand = graph_demand(sweep->graph, op);
+    struct engine_state *engine = engine_of(sweep, op);
+    sharing_advance(&engine->sharing, entry.key);
+    double alone_ns = engine->sharing.progress_ns - sweep->joined_at_ns[op];
+    sweep->graph->ops.alone_ns[op] =
+        demand->engine == ENGINE_NONE ? (float)model_op_ns(sweep->model, op) : (float)alone_ns;
+    engine->was_full = engine->sharing.room >= NEARLY_FULL;
+    engine->last_ended = sweep->devices[model_op_device(sweep->model, op)].last_ended = op;
+    sharing_leave(&engine->sharing, demand);
+}
+
+static void start_op(struct sweep *sweep, uint32_t op) {
+    struct engine_state *engine = engine_of(sweep, op);
+    sharing_advance(&engine->sharing, sweep->model->ops.start_ns[op]);
+    sweep->joined_at_ns[op] = engine->sharing.progress_ns;
+    sharing_join(&engine->sharing, graph_demand(sweep->graph, op));
+    engine->last_started = op;
+    heap_push(&sweep->running, (struct heap_entry){sweep->model->ops.end_ns[op], op});
+}
+
+static bool released_it(const struct sweep *sweep, uint32_t other, uint32_t op) {
+    const struct model_ops *ops = &sweep->model->ops;
+    return other != MODEL_NONE &&
+           ops->start_ns[op] - ops->end_ns[other] <
+               MIN(USUAL_LATENCY_NS, sweep->graph->ops.latency_ns[op]);
+}
+
+/* Two threads' calls overlapped, and the one that began later reached the driver first. */
+static bool explain_by_race(struct sweep *sweep, uint32_t op) {
+    const struct model *model = sweep->model;
+    uint32_t other = sweep->devices[model_op_device(model, op)].last_ended;
+    if (!released_it(sweep, other, op))
+        return false;
+    uint32_t call = model->ops.call[op], other_call = model->ops.call[other];
+    const struct model_stream *own = model_stream(model, model->ops.stream[op]);
+    const struct model_stream *theirs = model_stream(model, model->ops.stream[other]);
+    bool is_fenced = own->context == theirs->context &&
+                     (stream_is_legacy(own) ? stream_is_blocking(theirs)
+                                            : stream_is_legacy(theirs) && stream_is_blocking(own));
+    bool came_first = other_call == MODEL_NONE || model->calls.start_ns[other_call] < model->calls.end_ns[call];
+    if (own != theirs && !(is_fenced && came_first))
+        return false;
+    uint32_t via = own == theirs ? MODEL_NONE : stream_is_legacy(own) ? call : other_call;
+    graph_set_hold(sweep->graph, op, own == theirs ? HOLD_STREAM : HOLD_LEGACY, other, via,
+                   model->ops.end_ns[other]);
+    return true;
+}
+
+static void explain_delay(struct sweep *sweep, uint32_t op) {
+    struct graph *graph = sweep->graph;
+    const struct model_ops *ops = &sweep->model->ops;
+    const struct engine_state *engine = engine_of(sweep, op);
+    enum engine kind = graph_demand(graph, op)->engine;
+    enum hold hold = kind == ENGINE_SMS ? HOLD_GPU_FULL : HOLD_COPY_ENGINE;
+    if (explain_by_race(sweep, op) || kind == ENGINE_NONE)
+        return;
+    if (engine->was_full && released_it(sweep, engine->last_ended, op)) {
+        graph_set_hold(graph, op, hold, engine->last_ended, MODEL_NONE, ops->end_ns[engine->last_ended]);
+    } else if (engine->sharing.room >= NEARLY_FULL && graph->ops.latency_ns[op] > USUAL_LATENCY_NS) {
+        /* A kernel starts when the last blocks of the one ahead have, long before that ends. */
+        uint32_t ahead = ops->end_ns[engine->last_started] >= ops->start_ns[op]
+                             ? engine->last_started
+                             : sweep->running.entries[0].item;
+        graph_set_hold(graph, op, hold, ahead, MODEL_NONE, ops->start_ns[op]);
+    }
+}
+
+/* The replay starts an early starter only when the kernel before it has ended. */
+static void trim_early_starts(struct graph *graph) {
+    const struct model *model = graph->model;
+    for (uint32_t op = 0; op < model->ops.count; op++) {
+        uint32_t before = graph->ops.held_by[op];
+        if (graph->ops.hold[op] != HOLD_STREAM || model->ops.end_ns[before] <= model->ops.start_ns[op])
+            continue;
+        int64_t beyond_ns = MAX(model->ops.end_ns[op] - model->ops.end_ns[before], 0);
+        float overlap_ns = (float)(model_op_ns(model, op) - beyond_ns);
+        graph->ops.alone_ns[before] = MIN(graph->ops.alone_ns[before] + overlap_ns, (float)model_op_ns(model, before));
+        graph->ops.alone_ns[op] = (float)beyond_ns;
+    }
+}
+
+void graph_explain_contention(struct graph *graph) {
+    const struct model *model = graph->model;
+    struct sweep sweep = {graph, model, g_new0(struct device_state, model->devices->len),
+                          .joined_at_ns = g_new(double, model->ops.count)};
+    for (uint32_t device = 0; device < model->devices->len; device++) {
+        sweep.devices[device].last_ended = MODEL_NONE;
+        for (int engine = 0; engine <= ENGINE_COUNT; engine++)
+            sweep.devices[device].engines[engine].last_ended = MODEL_NONE;
+    }
+    for (uint32_t op = 0; op < model->ops.count; op++) {
+        while (heap_has_due(&sweep.running, model->ops.start_ns[op]))
+            end_op(&sweep, heap_pop(&sweep.running));
+        if (graph->ops.latency_ns[op] > LEAST_DELAY_NS && model->ops.call[op] != MODEL_NONE)
+            explain_delay(&sweep, op);
+        bool queued = graph->ops.hold[op] == HOLD_GPU_FULL || graph->ops.hold[op] == HOLD_COPY_ENGINE;
+        if (!queued && engine_of(&sweep, op)->sharing.room >= SHARING_FULL)
+            graph->ops.exceptions[op] |= OP_IGNORES_ROOM;
+        start_op(&sweep, op);
+    }
+    while (sweep.running.count)
+        end_op(&sweep, heap_pop(&sweep.running));
+    trim_early_starts(graph);
+    g_free(sweep.devices);
+    g_free(sweep.running.entries);
+    g_free(sweep.joined_at_ns);
+}

@@ -1,0 +1,137 @@
+/*
+ * Locks and joins are not in the trace. A thread that resumes after a gap in which another worked,
+ * just as that one goes quiet, is taken to have waited for it, if that is usual for the call site.
+ */
+#include "analysis/graph_passes.h"
+#include "analysis/heap.h"
+
+enum {
+    LEAST_GAP_NS = 100000,
+    MOST_LAG_NS = 5000000,
+};
+
+struct candidate {
+    struct handoff handoff;
+    bool needs_vote;
+};
+
+struct votes {
+    uint32_t in_favour, against;
+};
+
+struct inference {
+    struct graph *graph;
+    const struct model_calls *calls;
+    GArray *candidates;
+    struct votes *votes; /* by stack plus one */
+    struct heap running;
+    uint32_t last_ended;
+    GArray *last_calls;         /* of the threads that have made theirs, in order of end */
+    uint64_t ended_count;
+    uint64_t *ended_count_then; /* by thread: when its own last call ended */
+};
+
+static void propose(struct inference *inference, uint32_t call, uint32_t after, bool needs_vote) {
+    g_array_append_vals(inference->candidates, &(struct candidate){{call, after}, needs_vote}, 1);
+}
+
+static uint32_t next_outer(const struct graph *graph, uint32_t call) {
+    do
+        call = graph->calls.next[call];
+    while (call != MODEL_NONE && graph->calls.marks[call] & MARK_NESTED);
+    return call;
+}
+
+static void end_call(struct inference *inference, uint32_t call) {
+    inference->last_ended = call;
+    inference->ended_count_then[inference->calls->thread[call]] = ++inference->ended_count;
+    if (next_outer(inference->graph, call) == MODEL_NONE)
+        g_array_append_val(inference->last_calls, call);
+}
+
+/* Every thread that made its last call in the gap. Each is joined once. */
+static bool propose_joins(struct inference *inference, uint32_t call, int64_t gap_start_ns) {
+    GArray *last_calls = inference->last_calls;
+    guint length_before = last_calls->len;
+    while (last_calls->len) {
+        uint32_t last = g_array_index(last_calls, uint32_t, last_calls->len - 1);
+        if (inference->calls->end_ns[last] <= gap_start_ns)
+            break;
+        propose(inference, call, last, false);
+        g_array_set_size(last_calls, last_calls->len - 1);
+    }
+    return last_calls->len < length_before;
+}
+
+static void consider(struct inference *inference, uint32_t call) {
+    const struct model_calls *calls = inference->calls;
+    uint32_t previous = inference->graph->calls.previous[call], other = inference->last_ended;
+    if (previous == MODEL_NONE) {
+        if (other != MODEL_NONE)
+            propose(inference, call, other, false);
+        return;
+    }
+    int64_t gap_ns = calls->start_ns[call] - calls->end_ns[previous];
+    if (gap_ns < LEAST_GAP_NS || other == MODEL_NONE)
+        return;
+    int64_t lag_ns = calls->start_ns[call] - calls->end_ns[other];
+    uint64_t others_count = inference->ended_count - inference->ended_count_then[calls->thread[call]];
+    bool other_worked = others_count > 2 || (others_count && model_call_ns(inference->graph->model, other) > gap_ns / 2);
+    uint32_t resumption = next_outer(inference->graph, other);
+    if (other_worked && resumption == MODEL_NONE && lag_ns < gap_ns / 2 &&
+        propose_joins(inference, call, calls->end_ns[previous]))
+        return;
+    bool went_quiet = resumption == MODEL_NONE ||
+                      calls->start_ns[resumption] - calls->end_ns[other] > 2 * lag_ns + LEAST_GAP_NS;
+    bool fits = other_worked && went_quiet && lag_ns < MIN(gap_ns / 2, MOST_LAG_NS);
+    struct votes *votes = &inference->votes[calls->stack[call] + 1];
+    votes->in_favour += fits;
+    votes->against += !fits;
+    if (fits)
+        propose(inference, call, other, true);
+}
+
+static void keep_usual(struct inference *inference) {
+    struct graph *graph = inference->graph;
+    for (guint i = 0; i < inference->candidates->len; i++) {
+        struct candidate candidate = g_array_index(inference->candidates, struct candidate, i);
+        struct votes votes = inference->votes[inference->calls->stack[candidate.handoff.call] + 1];
+        if (candidate.needs_vote && votes.in_favour <= votes.against)
+            continue;
+        g_array_append_val(graph->handoffs, candidate.handoff);
+        graph->calls.marks[candidate.handoff.call] |= MARK_TAKES_OVER;
+        graph->calls.marks[candidate.handoff.after] |= MARK_HANDS_OFF;
+    }
+}
+
+void graph_infer_handoffs(struct graph *graph) {
+    const struct model *model = graph->model;
+    uint32_t calling_count = 0;
+    for (uint32_t thread = 0; thread < model->threads->len; thread++)
+        calling_count += graph->first_calls[thread] != MODEL_NONE;
+    if (calling_count < 2)
+        return;
+    struct inference inference = {
+        .graph = graph,
+        .calls = &model->calls,
+        .candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate)),
+        .votes = g_new0(struct votes, model->stacks->len + 1),
+        .last_ended = MODEL_NONE,
+        .last_calls = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+        .ended_count_then = g_new0(uint64_t, model->threads->len),
+    };
+    for (uint32_t call = 0; call < model->calls.count; call++) {
+        if (graph->calls.marks[call] & MARK_NESTED)
+            continue;
+        while (heap_has_due(&inference.running, model->calls.start_ns[call]))
+            end_call(&inference, heap_pop(&inference.running).item);
+        consider(&inference, call);
+        heap_push(&inference.running, (struct heap_entry){model->calls.end_ns[call], call});
+    }
+    keep_usual(&inference);
+    g_array_unref(inference.candidates);
+    g_array_unref(inference.last_calls);
+    g_free(inference.votes);
+    g_free(inference.running.entries);
+    g_free(inference.ended_count_then);
+}

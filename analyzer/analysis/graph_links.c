@@ -1,0 +1,152 @@
+#include "analysis/graph_passes.h"
+#include "model/interner.h"
+
+enum {
+    RESULT_NOT_READY = 600,
+    STAGED_UPLOAD_BYTES = 1 << 20, /* a larger pageable one waits for its stream */
+    LEAST_BLOCKING_LAUNCHES = 8,
+    LEAST_TELLING_KERNEL_NS = 50000,
+};
+
+static bool is_repeated_poll(const struct model_calls *calls, uint32_t poll, uint32_t next) {
+    return calls->result[poll] == RESULT_NOT_READY && calls->kind[next] == calls->kind[poll] &&
+           calls->args[next] == calls->args[poll] && calls->stream[next] == calls->stream[poll];
+}
+
+static void chain_calls(struct graph *graph) {
+    const struct model *model = graph->model;
+    const struct model_calls *calls = &model->calls;
+    struct latest {
+        uint32_t any, outer;
+    };
+    g_autofree struct latest *by_thread = g_new(struct latest, model->threads->len);
+    graph->first_calls = g_new(uint32_t, model->threads->len);
+    for (uint32_t thread = 0; thread < model->threads->len; thread++)
+        graph->first_calls[thread] = by_thread[thread].any = by_thread[thread].outer = MODEL_NONE;
+
+    for (uint32_t call = 0; call < calls->count; call++) {
+        struct latest *latest = &by_thread[calls->thread[call]];
+        uint32_t outer = graph->calls.previous[call] = latest->outer;
+        graph->calls.next[call] = graph->calls.awaited[call] = MODEL_NONE;
+        *(latest->any == MODEL_NONE ? &graph->first_calls[calls->thread[call]]
+                                    : &graph->calls.next[latest->any]) = call;
+        latest->any = call;
+        bool is_nested = outer != MODEL_NONE && calls->start_ns[call] < calls->end_ns[outer] &&
+                         calls->end_ns[call] <= calls->end_ns[outer];
+        if (is_nested)
+            graph->calls.marks[call] |= MARK_NESTED;
+        else
+            latest->outer = call;
+        if (calls->kind[call] == CALL_MODULE_LOAD)
+            graph->calls.marks[latest->outer] |= MARK_LOADS_MODULE;
+        if (!is_nested && outer != MODEL_NONE && is_repeated_poll(calls, outer, call))
+            graph->calls.marks[outer] |= MARK_POLL;
+    }
+}
+
+static void mark_spans(struct graph *graph) {
+    static const uint8_t marks[SPAN_KIND_COUNT] = {[SPAN_MODULE_LOAD] = MARK_LOADS_MODULE,
+                                                   [SPAN_FUNCTION_LOAD] = MARK_LOADS_FUNCTION,
+                                                   [SPAN_QUEUE_FULL] = MARK_QUEUE_FULL};
+    for (uint32_t i = 0; i < graph->model->spans->len; i++) {
+        const struct model_span *span = MODEL_AT(graph->model, spans, model_span, i);
+        if (span->call != MODEL_NONE)
+            graph->calls.marks[span->call] |= marks[span->kind];
+    }
+}
+
+static void number_events(struct graph *graph) {
+    const struct model *model = graph->model;
+    struct interner handles;
+    interner_init_keys(&handles, sizeof(uint64_t));
+    interner_add(&handles, &(uint64_t){0});
+    graph->event_of = g_new0(uint32_t, model->args->len);
+    g_autofree uint32_t *latest_record = g_new(uint32_t, model->args->len + 1);
+    for (uint32_t call = 0; call < model->calls.count; call++) {
+        enum call_kind kind = model->calls.kind[call];
+        if (kind < CALL_STREAM_WAIT || kind > CALL_EVENT_ELAPSED || !call_took_effect(model, call))
+            continue;
+        const struct call_args *args = model_call_args(model, call);
+        uint32_t known_count = handles.rows->len;
+        uint32_t *event = &graph->event_of[model->calls.args[call]];
+        if (!*event && (*event = interner_add(&handles, &args->object)) == known_count)
+            latest_record[*event] = MODEL_NONE;
+        if (kind == CALL_EVENT_RECORD || kind == CALL_EVENT_CREATE)
+            latest_record[*event] = kind == CALL_EVENT_RECORD ? call : MODEL_NONE;
+        uint32_t second = kind == CALL_EVENT_ELAPSED ? interner_find(&handles, &args->other) : 0;
+        if (*event && second && second != MODEL_NONE && latest_record[*event] != MODEL_NONE &&
+            latest_record[second] != MODEL_NONE)
+            g_array_append_vals(
+                graph->event_pairs,
+                &(struct event_pair){call, latest_record[*event], latest_record[second]}, 1);
+    }
+    graph->event_count = handles.rows->len;
+    interner_release(&handles);
+}
+
+/* Short kernels can finish inside their launch by chance, so only long ones count. */
+static bool launches_block(const struct model *model) {
+    if (g_strcmp0(g_hash_table_lookup(model->variables, "CUDA_LAUNCH_BLOCKING"), "1") == 0)
+        return true;
+    uint64_t count = 0, blocking_count = 0;
+    for (uint32_t op = 0; op < model->ops.count; op++) {
+        uint32_t call = model->ops.call[op];
+        if (model_op_ns(model, op) < LEAST_TELLING_KERNEL_NS || call == MODEL_NONE ||
+            model->calls.kind[call] != CALL_LAUNCH)
+            continue;
+        count++;
+        blocking_count += model->ops.end_ns[op] <= model->calls.end_ns[call];
+    }
+    return count >= LEAST_BLOCKING_LAUNCHES && blocking_count * 10 >= count * 9;
+}
+
+void graph_link_calls(struct graph *graph) {
+    chain_calls(graph);
+    mark_spans(graph);
+    number_events(graph);
+    graph->launches_block = launches_block(graph->model);
+}
+
+static enum wait copy_wait(const struct model *model, uint32_t call) {
+    struct copy_ends ends = copy_ends_of(model, call);
+    bool is_async = model->calls.flags[call] & CALL_FLAG_ASYNC;
+    if (ends.destination == MEMORY_PAGEABLE || (!is_async && ends.destination == MEMORY_PINNED))
+        return WAIT_OWN_END;
+    if (ends.source == MEMORY_PAGEABLE)
+        return !is_async || ends.bytes > STAGED_UPLOAD_BYTES ? WAIT_OWN_START : WAIT_NONE;
+    return !is_async && ends.source == MEMORY_PINNED ? WAIT_OWN_END : WAIT_NONE;
+}
+
+enum wait graph_wait_by_rule(const struct graph *graph, uint32_t call) {
+    const struct model *model = graph->model;
+    uint32_t previous = graph->calls.previous[call];
+    bool ends_poll = previous != MODEL_NONE && graph->calls.marks[previous] & MARK_POLL;
+    switch (model->calls.kind[call]) {
+    case CALL_LAUNCH:
+    case CALL_GRAPH_LAUNCH:
+        return graph->launches_block ? WAIT_OWN_END : WAIT_NONE;
+    case CALL_COPY:
+        return copy_wait(model, call);
+    case CALL_STREAM_SYNC:
+        return WAIT_STREAM;
+    case CALL_EVENT_SYNC:
+        return WAIT_EVENT;
+    case CALL_DEVICE_SYNC:
+        return WAIT_DEVICE;
+    case CALL_STREAM_QUERY:
+        return ends_poll ? WAIT_STREAM : WAIT_NONE;
+    case CALL_EVENT_QUERY:
+        return ends_poll ? WAIT_EVENT : WAIT_NONE;
+    case CALL_FREE:
+        return model->calls.flags[call] & CALL_FLAG_ASYNC ||
+                       model_call_args(model, call)->destination == MEMORY_PHYSICAL
+                   ? WAIT_NONE
+                   : WAIT_IMPLICIT;
+    case CALL_SET_LIMIT:
+    case CALL_MODULE_UNLOAD:
+    case CALL_CONTEXT_DESTROY:
+        return WAIT_IMPLICIT;
+    default:
+        return WAIT_NONE;
+    }
+}

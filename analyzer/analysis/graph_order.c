@@ -1,0 +1,384 @@
+/* Plays the calls against CUDA's ordering rules, with the times that the operations really had. */
+#include "analysis/graph_passes.h"
+#include "analysis/heap.h"
+
+enum {
+    USUAL_QUEUE_DEPTH = 1024,
+    NEARLY_FULL_DEPTH = 900,
+    LEAST_TELLING_WAIT_NS = 200000,
+};
+
+/* When something is over, what ended last in it, and how the tie came about. */
+struct release {
+    int64_t time_ns;
+    uint32_t op, via;
+    enum hold hold;
+};
+
+#define NO_RELEASE ((struct release){INT64_MIN, MODEL_NONE, MODEL_NONE, HOLD_LAUNCH})
+
+struct stream_state {
+    struct release tail;
+    GArray *queue; /* of each call, its last operation */
+    guint finished_count;
+};
+
+struct context_state {
+    struct release all, blocking, legacy, barrier;
+    bool has_untimed;
+};
+
+struct order {
+    struct graph *graph;
+    const struct model *model;
+    struct stream_state *streams;
+    struct context_state *contexts;
+    struct release *events;
+    uint32_t *thread_streams; /* where each last put work */
+    GHashTable *channels;     /* device and channel, to its latest operation plus one */
+    GHashTable *record_times; /* the records that timers use, to an int64_t */
+    uint8_t *is_launched;     /* by kernel name */
+    struct heap running;      /* among one call's operations */
+    bool saw_full_queue;
+};
+
+static inline void take_later(struct release *best, struct release other, enum hold hold) {
+    if (other.time_ns > best->time_ns) {
+        *best = other;
+        best->hold = hold;
+    }
+}
+
+static inline struct context_state *context_of(const struct order *order, uint32_t stream) {
+    return &order->contexts[model_stream(order->model, stream)->context];
+}
+
+static struct release fence_of(const struct order *order, uint32_t stream, uint32_t call) {
+    const struct model_stream *properties = model_stream(order->model, stream);
+    if (stream_is_blocking(properties))
+        return context_of(order, stream)->legacy;
+    if (!stream_is_legacy(properties))
+        return NO_RELEASE;
+    struct release fence = context_of(order, stream)->blocking;
+    fence.via = call;
+    return fence;
+}
+
+static struct release stream_ready(const struct order *order, uint32_t stream, uint32_t call) {
+    struct release ready = order->streams[stream].tail;
+    take_later(&ready, fence_of(order, stream, call), HOLD_LEGACY);
+    return ready;
+}
+
+static void advance(struct order *order, uint32_t stream, uint32_t call, struct release done) {
+    const struct model_stream *properties = model_stream(order->model, stream);
+    struct context_state *context = context_of(order, stream);
+    take_later(&order->streams[stream].tail, done, done.hold);
+    take_later(&context->all, done, done.hold);
+    if (stream_is_blocking(properties))
+        take_later(&context->blocking, done, HOLD_LEGACY);
+    done.via = call;
+    if (stream_is_legacy(properties))
+        take_later(&context->legacy, done, HOLD_LEGACY);
+}
+
+/* How many calls' work the stream still held at that time. */
+static uint32_t queue_length(struct order *order, uint32_t stream, int64_t time_ns) {
+    struct stream_state *state = &order->streams[stream];
+    if (!state->queue)
+        state->queue = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    while (state->finished_count < state->queue->len &&
+           order->model->ops.end_ns[g_array_index(state->queue, uint32_t, state->finished_count)] <=
+               time_ns)
+        state->finished_count++;
+    return state->queue->len - state->finished_count;
+}
+
+static void hold_by_channel(struct order *order, uint32_t op, struct release *best) {
+    const struct model_ops *ops = &order->model->ops;
+    if (!ops->channel[op] || model_op_detail(order->model, op)->graph)
+        return;
+    gpointer key = GSIZE_TO_POINTER((gsize)model_op_device(order->model, op) << 16 | ops->channel[op]);
+    uint32_t *latest = g_hash_table_lookup(order->channels, key);
+    if (!latest) {
+        g_hash_table_insert(order->channels, key, g_memdup2(&op, sizeof op));
+        return;
+    }
+    uint32_t ahead = *latest;
+    *latest = op;
+    /* Work that was itself only just issued holds nothing up. */
+    bool was_queued = order->graph->ops.hold[ahead] != HOLD_LAUNCH;
+    if (ops->stream[ahead] != ops->stream[op] && was_queued && ahead < op &&
+        ops->start_ns[ahead] > best->time_ns + USUAL_LATENCY_NS)
+        *best = (struct release){ops->start_ns[ahead], ahead, MODEL_NONE, HOLD_HARDWARE_QUEUE};
+}
+
+static void hold_by_rules(struct order *order, uint32_t op, uint32_t stream, uint32_t call) {
+    struct graph *graph = order->graph;
+    int64_t latest_ns = order->model->ops.start_ns[op] + GPU_SKEW_NS;
+    struct release best = {graph_issue_ns(graph, call), MODEL_NONE, MODEL_NONE, HOLD_LAUNCH};
+    struct release tail = order->streams[stream].tail, fence = fence_of(order, stream, call);
+    struct release barrier = context_of(order, stream)->barrier;
+    /* An early start overlaps the kernel before it, which holds it all the same. */
+    if (tail.op != MODEL_NONE &&
+        (tail.time_ns <= latest_ns || (tail.hold == HOLD_STREAM && tail.op < op)))
+        take_later(&best, tail, tail.hold);
+    if (fence.time_ns > latest_ns)
+        graph->ops.exceptions[op] |= OP_IGNORES_LEGACY;
+    else if (fence.op != MODEL_NONE)
+        take_later(&best, fence, HOLD_LEGACY);
+    if (barrier.time_ns > latest_ns)
+        graph->ops.exceptions[op] |= OP_IGNORES_LOAD;
+    else if (barrier.op != MODEL_NONE)
+        take_later(&best, barrier, HOLD_LAZY_LOAD);
+    hold_by_channel(order, op, &best);
+    graph_set_hold(graph, op, best.hold, best.op, best.via, best.time_ns);
+}
+
+/* A graph's edges are not in the trace: a node is taken to need the one that ended just before it. */
+static uint32_t issue_ops(struct order *order, uint32_t call, uint32_t stream) {
+    const struct model_ops *ops = &order->model->ops;
+    enum hold inner_hold =
+        order->model->calls.kind[call] == CALL_GRAPH_LAUNCH ? HOLD_GRAPH_NODE : HOLD_STREAM;
+    uint32_t last = order->model->calls.first_op[call], ended = MODEL_NONE;
+    order->running.count = 0;
+    for (uint32_t op = last; op != MODEL_NONE; op = ops->next_op[op]) {
+        while (heap_has_due(&order->running, ops->start_ns[op] + GPU_SKEW_NS / 4))
+            ended = heap_pop(&order->running).item;
+        if (ended == MODEL_NONE)
+            hold_by_rules(order, op, stream, call);
+        else
+            graph_set_hold(order->graph, op, inner_hold, ended, MODEL_NONE, ops->end_ns[ended]);
+        if (ops->next_op[op] != MODEL_NONE)
+            heap_push(&order->running, (struct heap_entry){ops->end_ns[op], op});
+        last = ops->end_ns[op] > ops->end_ns[last] ? op : last;
+    }
+    advance(order, stream, call, (struct release){ops->end_ns[last], last, MODEL_NONE, HOLD_STREAM});
+    uint32_t length = queue_length(order, stream, order->model->calls.end_ns[call]) + 1;
+    order->graph->queue_depth = MAX(order->graph->queue_depth, length);
+    g_array_append_val(order->streams[stream].queue, last);
+    return last;
+}
+
+static bool is_first_launch(struct order *order, uint32_t call) {
+    uint32_t op = order->model->calls.first_op[call];
+    if (op == MODEL_NONE || order->model->calls.kind[call] != CALL_LAUNCH)
+        return false;
+    uint8_t *is_launched = &order->is_launched[model_op_detail(order->model, op)->name];
+    bool is_first = !*is_launched;
+    *is_launched = true;
+    return is_first;
+}
+
+/* Waits that no rule promises: each needs a reason, and timing that leaves little doubt. */
+static enum wait wait_by_evidence(struct order *order, uint32_t call, uint32_t stream,
+                                  struct release *awaited) {
+    const struct model *model = order->model;
+    int64_t start_ns = model->calls.start_ns[call], end_ns = model->calls.end_ns[call];
+    uint8_t marks = order->graph->calls.marks[call];
+    bool is_first = is_first_launch(order, call);
+    if (end_ns - start_ns < USUAL_LATENCY_NS && !(marks & MARK_QUEUE_FULL))
+        return WAIT_NONE;
+
+    bool is_deep = model->calls.first_op[call] != MODEL_NONE &&
+                   !(model->features & MODEL_HAS_LOAD_SPANS) &&
+                   queue_length(order, stream, start_ns) >= NEARLY_FULL_DEPTH;
+    if (marks & MARK_QUEUE_FULL || is_deep) {
+        queue_length(order, stream, end_ns);
+        const struct stream_state *state = &order->streams[stream];
+        if (state->finished_count) {
+            awaited->op = g_array_index(state->queue, uint32_t, state->finished_count - 1);
+            awaited->time_ns = model->ops.end_ns[awaited->op];
+        }
+        order->saw_full_queue = true;
+        return WAIT_QUEUE_FULL;
+    }
+    struct release all = context_of(order, stream)->all;
+    if (all.op == MODEL_NONE || all.time_ns > end_ns || all.time_ns <= start_ns)
+        return WAIT_NONE;
+    int64_t blocked_ns = all.time_ns - start_ns;
+    bool grows_stack = is_first && blocked_ns >= LEAST_TELLING_WAIT_NS &&
+                       end_ns - all.time_ns < blocked_ns / 2;
+    if (!(marks & MARK_LOADS_MODULE) && !grows_stack)
+        return WAIT_NONE;
+    *awaited = all;
+    return WAIT_IMPLICIT;
+}
+
+static void set_awaited(struct order *order, uint32_t call, struct release awaited) {
+    const struct graph_calls *calls = &order->graph->calls;
+    uint32_t first_try = call;
+    while (calls->previous[first_try] != MODEL_NONE &&
+           calls->marks[calls->previous[first_try]] & MARK_POLL)
+        first_try = calls->previous[first_try];
+    if (awaited.op != MODEL_NONE && awaited.time_ns > order->model->calls.start_ns[first_try])
+        calls->awaited[call] = awaited.op;
+}
+
+static void explain_wait(struct order *order, uint32_t call, uint32_t stream) {
+    struct graph *graph = order->graph;
+    const struct model_calls *calls = &order->model->calls;
+    enum wait wait = graph_wait_by_rule(graph, call);
+    struct context_state *context = context_of(order, stream);
+    struct release awaited = NO_RELEASE;
+    /* An explicit wait is certain where its target is known, whatever the two clocks say. */
+    bool is_certain = false;
+    switch (wait) {
+    case WAIT_NONE:
+        graph->calls.wait[call] = wait_by_evidence(order, call, stream, &awaited);
+        set_awaited(order, call, awaited);
+        return;
+    case WAIT_EVENT:
+        is_certain = graph_event(graph, call);
+        awaited = is_certain ? order->events[graph_event(graph, call)] : order->streams[stream].tail;
+        break;
+    case WAIT_DEVICE:
+    case WAIT_IMPLICIT:
+        is_certain = wait == WAIT_DEVICE;
+        awaited = context->all;
+        break;
+    case WAIT_OWN_END:
+        if (calls->first_op[call] != MODEL_NONE)
+            awaited.time_ns = order->model->ops.end_ns[calls->first_op[call]];
+        break;
+    default:
+        is_certain = wait == WAIT_STREAM && calls->stream[call] != MODEL_NONE;
+        awaited = stream_ready(order, stream, call);
+    }
+    int64_t skew_ns = is_certain ? 100 * HOST_SKEW_NS : HOST_SKEW_NS;
+    if (awaited.time_ns > calls->end_ns[call] + skew_ns)
+        return;
+    graph->calls.wait[call] = wait;
+    set_awaited(order, call, awaited);
+    if (context->has_untimed || calls->flags[call] & CALL_FLAG_NO_GPU_TIMING)
+        graph->calls.marks[call] |= MARK_AWAITS_UNTIMED;
+    if (wait == WAIT_DEVICE)
+        context->has_untimed = false;
+}
+
+static void record_event(struct order *order, uint32_t call, uint32_t stream) {
+    struct release reached = stream_ready(order, stream, call);
+    advance(order, stream, call, reached);
+    reached.via = call;
+    order->events[graph_event(order->graph, call)] = reached;
+    int64_t *time_ns = g_hash_table_lookup(order->record_times, GUINT_TO_POINTER(call));
+    if (time_ns)
+        *time_ns = MAX(reached.time_ns, order->model->calls.end_ns[call]);
+}
+
+static void wait_for_event(struct order *order, uint32_t call, uint32_t stream) {
+    struct release ready = stream_ready(order, stream, call);
+    if (graph_event(order->graph, call))
+        take_later(&ready, order->events[graph_event(order->graph, call)], HOLD_EVENT);
+    advance(order, stream, call, ready);
+}
+
+static void follow_call(struct order *order, uint32_t call) {
+    struct graph *graph = order->graph;
+    const struct model_calls *calls = &order->model->calls;
+    enum call_kind kind = calls->kind[call];
+    uint32_t *thread_stream = &order->thread_streams[calls->thread[call]];
+    uint32_t named = graph_call_stream(graph, call);
+    uint32_t stream = named == MODEL_NONE ? *thread_stream : named;
+    bool has_ops = calls->first_op[call] != MODEL_NONE;
+    if (!has_ops && !call_took_effect(order->model, call))
+        return;
+    if (!(graph->calls.marks[call] & MARK_NESTED))
+        explain_wait(order, call, stream);
+    struct context_state *context = context_of(order, stream);
+    if (graph->calls.marks[call] & MARK_LOADS_FUNCTION) {
+        context->barrier = context->all;
+        context->barrier.via = call;
+    }
+    if (has_ops) {
+        uint32_t last = issue_ops(order, call, *thread_stream = stream);
+        if (graph->calls.wait[call] == WAIT_OWN_END)
+            graph->calls.awaited[call] = last;
+    } else if (call_kind_issues_work(kind) || kind == CALL_STREAM_VALUE || kind == CALL_PREFETCH) {
+        context->has_untimed = true;
+    } else if (kind == CALL_EVENT_RECORD && named != MODEL_NONE) {
+        record_event(order, call, stream);
+    } else if (kind == CALL_STREAM_WAIT && named != MODEL_NONE) {
+        wait_for_event(order, call, stream);
+    } else if (kind == CALL_EVENT_CREATE) {
+        order->events[graph_event(graph, call)] = NO_RELEASE;
+    }
+}
+
+/* Operations whose call is missing can still be seen to follow one another. */
+static void explain_orphans(struct graph *graph) {
+    const struct model_ops *ops = &graph->model->ops;
+    g_autofree uint32_t *latest_plus_one = g_new0(uint32_t, graph->model->streams->len);
+    for (uint32_t op = 0; op < ops->count; op++) {
+        uint32_t before = latest_plus_one[ops->stream[op]] - 1;
+        latest_plus_one[ops->stream[op]] = op + 1;
+        if (ops->call[op] != MODEL_NONE)
+            continue;
+        bool follows = before != MODEL_NONE && ops->start_ns[op] - ops->end_ns[before] < USUAL_LATENCY_NS;
+        if (follows)
+            graph_set_hold(graph, op, HOLD_STREAM, before, MODEL_NONE, ops->end_ns[before]);
+        else
+            graph_set_hold(graph, op, HOLD_UNKNOWN, MODEL_NONE, MODEL_NONE, ops->start_ns[op]);
+    }
+}
+
+static struct order order_new(struct graph *graph) {
+    const struct model *model = graph->model;
+    struct order order = {
+        .graph = graph,
+        .model = model,
+        .streams = g_new0(struct stream_state, model->streams->len),
+        .contexts = g_new(struct context_state, model->context_count),
+        .events = g_new(struct release, graph->event_count),
+        .thread_streams = g_new0(uint32_t, model->threads->len),
+        .channels = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .record_times = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .is_launched = g_new0(uint8_t, model->strings->len),
+    };
+    for (uint32_t i = 0; i < model->streams->len; i++)
+        order.streams[i].tail = NO_RELEASE;
+    for (uint32_t i = 0; i < model->context_count; i++)
+        order.contexts[i] = (struct context_state){NO_RELEASE, NO_RELEASE, NO_RELEASE, NO_RELEASE};
+    for (uint32_t i = 0; i < graph->event_count; i++)
+        order.events[i] = NO_RELEASE;
+    for (guint i = 0; i < graph->event_pairs->len; i++) {
+        const struct event_pair *pair = &g_array_index(graph->event_pairs, struct event_pair, i);
+        uint32_t records[] = {pair->first_record, pair->second_record};
+        for (size_t j = 0; j < G_N_ELEMENTS(records); j++)
+            g_hash_table_insert(order.record_times, GUINT_TO_POINTER(records[j]),
+                                g_memdup2(&model->calls.end_ns[records[j]], sizeof(int64_t)));
+    }
+    return order;
+}
+
+static void order_release(struct order *order) {
+    for (uint32_t i = 0; i < order->model->streams->len; i++)
+        g_clear_pointer(&order->streams[i].queue, g_array_unref);
+    g_free(order->streams);
+    g_free(order->contexts);
+    g_free(order->events);
+    g_free(order->thread_streams);
+    g_free(order->is_launched);
+    g_free(order->running.entries);
+    g_hash_table_unref(order->channels);
+    g_hash_table_unref(order->record_times);
+}
+
+static int64_t record_time_ns(const struct order *order, uint32_t call) {
+    return *(const int64_t *)g_hash_table_lookup(order->record_times, GUINT_TO_POINTER(call));
+}
+
+void graph_explain_order(struct graph *graph) {
+    struct order order = order_new(graph);
+    explain_orphans(graph);
+    for (uint32_t call = 0; graph->model->streams->len && call < graph->model->calls.count; call++)
+        follow_call(&order, call);
+    if (!order.saw_full_queue || !graph->queue_depth)
+        graph->queue_depth = MAX(graph->queue_depth, USUAL_QUEUE_DEPTH);
+    for (guint i = 0; i < graph->event_pairs->len; i++) {
+        struct event_pair *pair = &g_array_index(graph->event_pairs, struct event_pair, i);
+        pair->start_ns = record_time_ns(&order, pair->first_record);
+        pair->end_ns = record_time_ns(&order, pair->second_record);
+    }
+    order_release(&order);
+}

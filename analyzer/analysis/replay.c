@@ -1,0 +1,260 @@
+/* The replay's host side: each thread makes its calls again, as fast as their waits allow. */
+#include "analysis/replay_state.h"
+#include "model/interner.h"
+
+struct thread_state {
+    uint32_t stream; /* where it last put work */
+    int64_t free_ns; /* when its last call ended */
+};
+
+/* A call that other threads wait for. */
+struct baton {
+    int64_t passed_ns; /* or MODEL_UNKNOWN_NS */
+    GSList *waiting_calls;
+};
+
+struct host {
+    struct replay replay;
+    struct thread_state *threads;
+    task_id *events;
+    GHashTable *batons;
+    struct interner changes; /* struct call_changes; the first is none */
+    uint32_t *changes_of;    /* by call; NULL with no edits */
+    int64_t end_ns;
+};
+
+static void apply_edit(struct host *host, const struct replay_edit *edit) {
+    if (!host->changes_of)
+        host->changes_of = g_new0(uint32_t, host->replay.model->calls.count);
+    uint32_t *index = &host->changes_of[edit->call];
+    struct call_changes changes = g_array_index(host->changes.rows, struct call_changes, *index);
+    changes.flags |= edit->change;
+    if (edit->change & CHANGE_LEAVE_LEGACY)
+        changes.stream = (int32_t)edit->amount;
+    else if (edit->change & CHANGE_OWN_STREAM)
+        changes.branch = edit->amount;
+    else if (edit->change & CHANGE_SHORTER_CALL)
+        changes.shorter_call_ns += edit->amount;
+    else if (edit->change & CHANGE_SHORTER_OP)
+        changes.shorter_op_ns += edit->amount;
+    *index = interner_add(&host->changes, &changes);
+}
+
+static inline const struct call_changes *changes_to(const struct host *host, uint32_t call) {
+    return &g_array_index(host->changes.rows, struct call_changes,
+                          host->changes_of ? host->changes_of[call] : 0);
+}
+
+static inline struct thread_state *thread_of(const struct host *host, uint32_t call) {
+    return &host->threads[host->replay.model->calls.thread[call]];
+}
+
+static struct baton *baton_of(struct host *host, uint32_t call) {
+    struct baton *baton = g_hash_table_lookup(host->batons, GUINT_TO_POINTER(call));
+    if (!baton) {
+        baton = g_memdup2(&(struct baton){MODEL_UNKNOWN_NS}, sizeof *baton);
+        g_hash_table_insert(host->batons, GUINT_TO_POINTER(call), baton);
+    }
+    return baton;
+}
+
+static void submit_step(struct host *host, enum task_kind kind, uint32_t call, int64_t time_ns,
+                        task_id awaited) {
+    struct schedule *schedule = host->replay.schedule;
+    task_id task = schedule_add(schedule, &(struct task_plan){time_ns, .subject = call, .kind = kind});
+    schedule_after_end(schedule, task, awaited, 0);
+    schedule_submit(schedule, task);
+}
+
+/* Has the call start after the host work before it, or parks it until its handoff. */
+static void approach(struct host *host, uint32_t call) {
+    const struct graph *graph = host->replay.graph;
+    int64_t free_ns = thread_of(host, call)->free_ns;
+    const struct handoff *handoff = graph_handoff_to(graph, call);
+    const struct handoff *end = &g_array_index(graph->handoffs, struct handoff, graph->handoffs->len);
+    for (; handoff && handoff < end && handoff->call == call; handoff++) {
+        struct baton *baton = baton_of(host, handoff->after);
+        if (baton->passed_ns == MODEL_UNKNOWN_NS) {
+            baton->waiting_calls = g_slist_prepend(baton->waiting_calls, GUINT_TO_POINTER(call));
+            return;
+        }
+        free_ns = MAX(free_ns, baton->passed_ns);
+    }
+    submit_step(host, TASK_CALL_START, call, free_ns + (int64_t)graph->calls.gap_ns[call], 0);
+}
+
+static void end_call(struct host *host, uint32_t call, int64_t end_ns) {
+    const struct graph *graph = host->replay.graph;
+    thread_of(host, call)->free_ns = end_ns;
+    host->end_ns = MAX(host->end_ns, end_ns);
+    if (host->replay.prediction)
+        host->replay.prediction->call_end_ns[call] = end_ns;
+    if (graph->calls.marks[call] & MARK_HANDS_OFF) {
+        struct baton *baton = baton_of(host, call);
+        baton->passed_ns = end_ns;
+        g_autoptr(GSList) waiting = g_steal_pointer(&baton->waiting_calls);
+        for (const GSList *link = waiting; link; link = link->next)
+            approach(host, GPOINTER_TO_UINT(link->data));
+    }
+    if (graph->calls.next[call] != MODEL_NONE)
+        approach(host, graph->calls.next[call]);
+}
+
+static struct place place_of(const struct host *host, uint32_t call) {
+    const struct call_changes *changes = changes_to(host, call);
+    uint32_t stream = graph_call_stream(host->replay.graph, call);
+    if (stream == MODEL_NONE)
+        stream = thread_of(host, call)->stream;
+    if (changes->flags & CHANGE_LEAVE_LEGACY)
+        stream = changes->stream == REPLAY_NEW_STREAM ? replay_streams_spare(host->replay.streams, stream)
+                                                      : (uint32_t)changes->stream;
+    return (struct place){stream, changes->flags & CHANGE_OWN_STREAM ? changes->branch : MODEL_NONE};
+}
+
+/* Does what the call does to streams and events. Returns its work's task, or 0. */
+static task_id take_effect(struct host *host, uint32_t call, struct place place, int64_t issue_ns) {
+    struct replay *replay = &host->replay;
+    const struct model_calls *calls = &replay->model->calls;
+    const struct call_changes *changes = changes_to(host, call);
+    if (replay->graph->calls.marks[call] & MARK_LOADS_FUNCTION && replay->model->streams->len &&
+        !(changes->flags & CHANGE_NO_LOAD_BARRIER))
+        replay_streams_raise_barrier(replay->streams, place.stream);
+    if (calls->first_op[call] != MODEL_NONE) {
+        thread_of(host, call)->stream = place.stream;
+        return replay_work_issue(replay, call, changes, place, issue_ns);
+    }
+    bool waits = calls->kind[call] == CALL_STREAM_WAIT;
+    if ((waits || calls->kind[call] == CALL_EVENT_RECORD) && calls->stream[call] != MODEL_NONE &&
+        call_took_effect(replay->model, call)) {
+        uint32_t event = graph_event(replay->graph, call);
+        task_id reached = replay_streams_reach(replay->streams, place.stream, waits ? host->events[event] : 0);
+        replay_streams_append(replay->streams, place, reached);
+        if (!waits && event)
+            host->events[event] = reached;
+    }
+    return 0;
+}
+
+static inline enum wait wait_of(const struct host *host, uint32_t call) {
+    uint32_t flags = changes_to(host, call)->flags;
+    return flags & CHANGE_NO_WAIT ? WAIT_NONE : host->replay.graph->calls.wait[call];
+}
+
+static int64_t own_cost_ns(const struct host *host, uint32_t call) {
+    const struct graph *graph = host->replay.graph;
+    const struct call_changes *changes = changes_to(host, call);
+    if (changes->flags & CHANGE_MERGED)
+        return 0;
+    return MAX((int64_t)graph->calls.own_ns[call] - changes->shorter_call_ns, 0);
+}
+
+static void resume_call(struct host *host, uint32_t call, int64_t now_ns) {
+    const struct graph *graph = host->replay.graph;
+    int64_t end_ns = now_ns + own_cost_ns(host, call);
+    if (wait_of(host, call) != WAIT_OWN_END) {
+        int64_t before_end_ns = graph->model->calls.end_ns[call] - graph_issue_ns(graph, call);
+        take_effect(host, call, place_of(host, call), MAX(end_ns - before_end_ns, now_ns));
+    }
+    end_call(host, call, end_ns);
+}
+
+static task_id find_awaited(struct host *host, uint32_t call, int64_t now_ns) {
+    struct replay *replay = &host->replay;
+    uint32_t event = graph_event(replay->graph, call);
+    struct place place = place_of(host, call);
+    switch (wait_of(host, call)) {
+    case WAIT_OWN_END:
+        return take_effect(host, call, place, now_ns);
+    case WAIT_EVENT:
+        return event ? host->events[event] : replay_streams_reach(replay->streams, place.stream, 0);
+    case WAIT_STREAM:
+    case WAIT_OWN_START:
+        return replay_streams_reach(replay->streams, place.stream, 0);
+    case WAIT_DEVICE:
+    case WAIT_IMPLICIT:
+        if (changes_to(host, call)->flags & CHANGE_WAIT_OWN_STREAM)
+            return replay_streams_reach(replay->streams, thread_of(host, call)->stream, 0);
+        return replay_streams_drain(replay->streams, place.stream);
+    default:
+        return replay->model->calls.first_op[call] == MODEL_NONE ? 0 : replay_streams_oldest(replay->streams, place.stream);
+    }
+}
+
+static void on_task_end(const struct task_plan *plan, int64_t start_ns, int64_t end_ns, void *data) {
+    struct host *host = data;
+    struct prediction *prediction = host->replay.prediction;
+    if (plan->kind == TASK_OP) {
+        prediction->op_start_ns[plan->subject] = start_ns;
+        prediction->op_end_ns[plan->subject] = end_ns;
+        return;
+    }
+    if (plan->kind == TASK_CALL_START) {
+        if (prediction)
+            prediction->call_start_ns[plan->subject] = end_ns;
+        task_id awaited = find_awaited(host, plan->subject, end_ns);
+        if (schedule_is_pending(host->replay.schedule, awaited)) {
+            submit_step(host, TASK_CALL_RESUMES, plan->subject, end_ns, awaited);
+            return;
+        }
+    }
+    resume_call(host, plan->subject, end_ns);
+}
+
+static int64_t run(const struct graph *graph, const GPtrArray *fixes, struct prediction *prediction) {
+    const struct model *model = graph->model;
+    struct host host = {.replay = {graph, model, .prediction = prediction},
+                        .threads = g_new0(struct thread_state, model->threads->len),
+                        .events = g_new0(task_id, graph->event_count),
+                        .batons = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                        .end_ns = model->start_ns};
+    struct schedule *schedule = schedule_new(model->devices->len, on_task_end, &host);
+    host.replay.schedule = schedule;
+    host.replay.streams = replay_streams_new(graph, schedule);
+    replay_work_open(&host.replay);
+    interner_init_keys(&host.changes, sizeof(struct call_changes));
+    interner_add(&host.changes, &(struct call_changes){0});
+    for (guint fix = 0; fixes && fix < fixes->len; fix++) {
+        const GArray *edits = g_ptr_array_index(fixes, fix);
+        for (guint i = 0; i < edits->len; i++)
+            apply_edit(&host, &g_array_index(edits, struct replay_edit, i));
+    }
+    for (uint32_t thread = 0; thread < model->threads->len; thread++) {
+        host.threads[thread].free_ns = model->start_ns;
+        if (graph->first_calls[thread] != MODEL_NONE)
+            approach(&host, graph->first_calls[thread]);
+    }
+    int64_t end_ns = schedule_run(schedule);
+
+    replay_work_close(&host.replay);
+    replay_streams_free(host.replay.streams);
+    schedule_free(schedule);
+    interner_release(&host.changes);
+    g_hash_table_unref(host.batons);
+    g_free(host.changes_of);
+    g_free(host.events);
+    g_free(host.threads);
+    return MAX(end_ns, host.end_ns);
+}
+
+int64_t replay_end_ns(const struct graph *graph, const GPtrArray *fixes) {
+    return run(graph, fixes, NULL);
+}
+
+/* Operations with no call are not replayed, and keep their times. */
+struct prediction *replay_predict(const struct graph *graph, const GPtrArray *fixes) {
+    const struct model *model = graph->model;
+    struct prediction *prediction = g_new(struct prediction, 1);
+    *prediction = (struct prediction){g_new(int64_t, model->calls.count), g_new(int64_t, model->calls.count),
+        g_memdup2(model->ops.start_ns, model->ops.count * sizeof(int64_t)),
+        g_memdup2(model->ops.end_ns, model->ops.count * sizeof(int64_t))};
+    prediction->end_ns = run(graph, fixes, prediction);
+    return prediction;
+}
+
+void prediction_free(struct prediction *prediction) {
+    g_free(prediction->call_start_ns);
+    g_free(prediction->call_end_ns);
+    g_free(prediction->op_start_ns);
+    g_free(prediction->op_end_ns);
+    g_free(prediction);
+}

@@ -1,0 +1,130 @@
+#include "analysis/startup.h"
+
+#include "analysis/graph.h"
+#include "analysis/stretches.h"
+
+/* In a source that shows no start-up, a call this long on an idle GPU did some. */
+#define LEAST_UNSPLIT_NS 50000000
+#define LEAST_CONTEXT_NS 1000000
+
+struct account {
+    const struct graph *graph;
+    struct startup *startup;
+    GArray *tracer;  /* stretches */
+    GArray *charged; /* stretches, so that what is inside something else counts once */
+};
+
+static void charge(struct account *account, enum startup_part part, uint32_t call, int64_t start_ns,
+                   int64_t end_ns) {
+    const struct model *model = account->graph->model;
+    if (part == STARTUP_MODULE_LOAD && call != MODEL_NONE)
+        start_ns = MAX(start_ns, model->calls.start_ns[call] + graph_blocked_ns(account->graph, call));
+    if (end_ns <= start_ns)
+        return;
+    struct startup_cost cost = {part, call, start_ns, end_ns - start_ns};
+    cost.cost_ns -= stretches_within_ns(account->tracer, start_ns, end_ns);
+    if (part == STARTUP_MODULE_LOAD)
+        cost.cost_ns -= stretches_within_ns(account->charged, start_ns, end_ns);
+    if (cost.cost_ns > 0)
+        g_array_append_val(account->startup->costs, cost);
+}
+
+static GArray *spans_of_kind(const struct model *model, enum span_kind kind) {
+    GArray *set = stretches_new();
+    for (uint32_t i = 0; i < model->spans->len; i++) {
+        const struct model_span *span = MODEL_AT(model, spans, model_span, i);
+        if (span->kind == kind && (kind != SPAN_TRACER || span->call != MODEL_NONE))
+            stretches_add(set, span->start_ns, span->end_ns);
+    }
+    return set;
+}
+
+static void charge_spans(struct account *account, enum span_kind kind, enum startup_part part) {
+    const struct model *model = account->graph->model;
+    for (uint32_t i = 0; i < model->spans->len; i++) {
+        const struct model_span *span = MODEL_AT(model, spans, model_span, i);
+        if (span->kind == kind)
+            charge(account, part, span->call, span->start_ns, span->end_ns);
+    }
+    g_autoptr(GArray) spans = spans_of_kind(model, kind);
+    g_autoptr(GArray) before = account->charged;
+    account->charged = stretches_union(before, spans);
+}
+
+static bool is_unsplit(const struct graph *graph, uint32_t call) {
+    const struct model *model = graph->model;
+    return !(model->features & (MODEL_HAS_PROCESS_START | MODEL_HAS_LOAD_SPANS)) &&
+           graph->calls.own_ns[call] >= LEAST_UNSPLIT_NS && model->calls.kind[call] != CALL_MPI &&
+           model->calls.kind[call] != CALL_COPY && model->calls.kind[call] != CALL_ALLOC &&
+           (graph->calls.wait[call] == WAIT_NONE || graph->calls.wait[call] == WAIT_IMPLICIT ||
+            graph->calls.previous[call] == MODEL_NONE);
+}
+
+static void charge_calls(struct account *account) {
+    const struct graph *graph = account->graph;
+    const struct model_calls *calls = &graph->model->calls;
+    for (uint32_t call = 0; call < calls->count; call++) {
+        enum call_kind kind = calls->kind[call];
+        enum startup_part part = kind == CALL_INIT             ? STARTUP_DRIVER
+                                 : kind == CALL_CONTEXT_CREATE ? STARTUP_CONTEXT
+                                 : kind == CALL_MODULE_LOAD    ? STARTUP_MODULE_LOAD
+                                                               : STARTUP_UNSPLIT;
+        if (part == STARTUP_UNSPLIT && !is_unsplit(graph, call))
+            continue;
+        uint32_t outer = graph->calls.marks[call] & MARK_NESTED ? graph->calls.previous[call] : call;
+        charge(account, part, outer, calls->start_ns[call], calls->end_ns[call]);
+        bool is_first_context = part == STARTUP_CONTEXT && !account->startup->end_ns &&
+                                model_call_ns(graph->model, call) >= LEAST_CONTEXT_NS;
+        if (is_first_context || (part == STARTUP_UNSPLIT && !call))
+            account->startup->end_ns = calls->end_ns[call];
+    }
+}
+
+static int by_start(gconstpointer a, gconstpointer b) {
+    int64_t left_ns = ((const struct startup_cost *)a)->start_ns;
+    int64_t right_ns = ((const struct startup_cost *)b)->start_ns;
+    return (left_ns > right_ns) - (left_ns < right_ns);
+}
+
+static void total(struct startup *startup, const struct model *model) {
+    for (guint i = 0; i < startup->costs->len; i++) {
+        const struct startup_cost *cost = &g_array_index(startup->costs, struct startup_cost, i);
+        startup->part_ns[cost->part] += cost->cost_ns;
+    }
+    bool shows_start = model->features & MODEL_HAS_PROCESS_START && !model->health.is_window;
+    bool shows_loads = model->features & MODEL_HAS_LOAD_SPANS;
+    const bool is_shown[STARTUP_PART_COUNT] = {shows_start, shows_start, shows_loads || shows_start,
+                                               shows_loads, true};
+    for (int part = 0; part < STARTUP_PART_COUNT; part++)
+        if (!is_shown[part] && !startup->part_ns[part])
+            startup->part_ns[part] = MODEL_UNKNOWN_NS;
+}
+
+struct startup *startup_new(const struct model *model, const struct graph *graph) {
+    struct startup *startup = g_new0(struct startup, 1);
+    startup->costs = g_array_new(FALSE, FALSE, sizeof(struct startup_cost));
+    struct account account = {graph, startup, spans_of_kind(model, SPAN_TRACER), stretches_new()};
+    /* Innermost first. */
+    charge_spans(&account, SPAN_JIT, STARTUP_JIT);
+    charge_spans(&account, SPAN_FUNCTION_LOAD, STARTUP_MODULE_LOAD);
+    charge_spans(&account, SPAN_MODULE_LOAD, STARTUP_MODULE_LOAD);
+    charge_calls(&account);
+    g_array_sort(startup->costs, by_start);
+    total(startup, model);
+    startup->first_call_ns = model->calls.count ? model->calls.start_ns[0] : model->start_ns;
+    startup->end_ns = MAX(startup->end_ns, startup->first_call_ns);
+    g_array_unref(account.tracer);
+    g_array_unref(account.charged);
+    return startup;
+}
+
+void startup_free(struct startup *startup) {
+    g_array_unref(startup->costs);
+    g_free(startup);
+}
+
+const char *startup_part_name(enum startup_part part) {
+    static const char *const names[STARTUP_PART_COUNT] = {"driver", "context", "module load", "JIT",
+                                                          "set-up"};
+    return names[part];
+}

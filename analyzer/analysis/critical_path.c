@@ -81,22 +81,30 @@ static void charge_call(struct walk *walk, uint32_t call, int64_t from_ns) {
     enum call_kind kind = walk->model->calls.kind[call];
     charge_some(walk, PATH_TRACER, calls->tracer_ns[call], from_ns);
     const struct call_startup *startup =
-        walk->cursor_ns - from_ns > MOST_WAKE_UP_NS / 30 ? g_hash_table_lookup(walk->startup_costs, GUINT_TO_POINTER(call)) : NULL;
+        walk->cursor_ns - from_ns > MOST_WAKE_UP_NS / 30
+            ? g_hash_table_lookup(walk->startup_costs, GUINT_TO_POINTER(call))
+            : NULL;
     if (startup) {
         charge_some(walk, PATH_STARTUP, startup->starting_ns, from_ns);
         charge_some(walk, PATH_LOADING, startup->loading_ns, from_ns);
     }
     enum wait wait = calls->wait[call];
-    bool is_sync = wait == WAIT_STREAM || wait == WAIT_EVENT || wait == WAIT_DEVICE ||
-                   ((kind == CALL_STREAM_SYNC || kind == CALL_EVENT_SYNC || kind == CALL_DEVICE_SYNC) &&
-                    !walk->model->calls.result[call]);
-    if (calls->marks[call] & MARK_AWAITS_UNTIMED || walk->model->calls.flags[call] & CALL_FLAG_UNFINISHED)
+    bool is_sync =
+        wait == WAIT_STREAM || wait == WAIT_EVENT || wait == WAIT_DEVICE ||
+        ((kind == CALL_STREAM_SYNC || kind == CALL_EVENT_SYNC || kind == CALL_DEVICE_SYNC) &&
+         !walk->model->calls.result[call]);
+    if (calls->marks[call] & MARK_AWAITS_UNTIMED ||
+        walk->model->calls.flags[call] & CALL_FLAG_UNFINISHED)
         charge_until(walk, PATH_UNTIMED, from_ns);
     else if (is_sync)
         charge_until(walk, PATH_UNEXPLAINED, from_ns + MOST_WAKE_UP_NS);
     /* The host stages a pageable copy piece by piece, which is the copy's time. */
     bool is_staging = kind == CALL_COPY && (wait == WAIT_OWN_START || wait == WAIT_OWN_END);
-    charge_until(walk, kind == CALL_MPI ? PATH_MPI : is_staging ? PATH_COPIES : PATH_CALLS, from_ns);
+    charge_until(walk,
+                 kind == CALL_MPI ? PATH_MPI
+                 : is_staging     ? PATH_COPIES
+                                  : PATH_CALLS,
+                 from_ns);
 }
 
 static void charge_gap(struct walk *walk, uint32_t call) {
@@ -115,7 +123,8 @@ static void charge_gap(struct walk *walk, uint32_t call) {
         charge_some(walk, PATH_IDLE, idle_within_ns(walk->idle, from_ns, to_ns), from_ns);
     charge_until(walk, PATH_HOST, MAX(from_ns, walk->startup->end_ns));
     /* Between the driver's start and the context's, a framework is still importing. */
-    bool is_whole = walk->model->features & MODEL_HAS_PROCESS_START && !walk->model->health.is_window;
+    bool is_whole =
+        walk->model->features & MODEL_HAS_PROCESS_START && !walk->model->health.is_window;
     charge_until(walk, is_whole ? PATH_BEFORE_CUDA : PATH_HOST, from_ns);
 }
 
@@ -160,7 +169,8 @@ static GHashTable *costs_by_call(const struct startup *startup) {
         const struct startup_cost *cost = &g_array_index(startup->costs, struct startup_cost, i);
         struct call_startup *sum = g_hash_table_lookup(by_call, GUINT_TO_POINTER(cost->call));
         if (!sum)
-            g_hash_table_insert(by_call, GUINT_TO_POINTER(cost->call), sum = g_new0(struct call_startup, 1));
+            g_hash_table_insert(by_call, GUINT_TO_POINTER(cost->call),
+                                sum = g_new0(struct call_startup, 1));
         bool is_loading = cost->part == STARTUP_MODULE_LOAD || cost->part == STARTUP_JIT;
         *(is_loading ? &sum->loading_ns : &sum->starting_ns) += cost->cost_ns;
     }
@@ -172,10 +182,12 @@ void critical_path_find(struct critical_path *path, const struct graph *graph,
     const struct model *model = graph->model;
     *path = (struct critical_path){.op_is_on_path = g_new0(uint8_t, model->ops.count),
                                    .call_is_on_path = g_new0(uint8_t, model->calls.count)};
-    struct walk walk = {path, graph, model, startup, idle, costs_by_call(startup), model->end_ns, MODEL_NONE, MODEL_NONE};
+    struct walk walk = {path,          graph,      model,     startup, idle, costs_by_call(startup),
+                        model->end_ns, MODEL_NONE, MODEL_NONE};
     begin_at_last_event(&walk);
     /* Only times that contradict each other can lead the walk to a call twice. */
-    while (walk.op != MODEL_NONE || (walk.call != MODEL_NONE && !path->call_is_on_path[walk.call])) {
+    while (walk.op != MODEL_NONE ||
+           (walk.call != MODEL_NONE && !path->call_is_on_path[walk.call])) {
         if (walk.op != MODEL_NONE)
             walk_op(&walk);
         else

@@ -19,7 +19,8 @@ static struct demand kernel_demand(const struct record_device *device,
         return part_of_sms(1, 1);
     double warps = (double)kernel->block[0] * kernel->block[1] * kernel->block[2] / 32;
     double sms_per_block = CLAMP(warps / SATURATING_WARPS, 1.0 / occupancy.blocks_per_sm, 1);
-    return part_of_sms(occupancy.waves, (double)occupancy.blocks * sms_per_block / device->sm_count);
+    return part_of_sms(occupancy.waves,
+                       (double)occupancy.blocks * sms_per_block / device->sm_count);
 }
 
 static struct demand demand_of(const struct model *model, uint32_t op) {

@@ -23,11 +23,11 @@ struct graph *graph_new(const struct model *model) {
 }
 
 void graph_free(struct graph *graph) {
-    void *columns[] = {graph->ops.hold,       graph->ops.exceptions,  graph->ops.held_by,
-                       graph->ops.held_via,   graph->ops.latency_ns,  graph->ops.alone_ns,
-                       graph->calls.wait,     graph->calls.marks,     graph->calls.awaited,
-                       graph->calls.previous, graph->calls.next,      graph->calls.tracer_ns,
-                       graph->calls.own_ns,   graph->calls.gap_ns,    graph->demands,
+    void *columns[] = {graph->ops.hold,       graph->ops.exceptions, graph->ops.held_by,
+                       graph->ops.held_via,   graph->ops.latency_ns, graph->ops.alone_ns,
+                       graph->calls.wait,     graph->calls.marks,    graph->calls.awaited,
+                       graph->calls.previous, graph->calls.next,     graph->calls.tracer_ns,
+                       graph->calls.own_ns,   graph->calls.gap_ns,   graph->demands,
                        graph->first_calls,    graph->event_of};
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
         g_free(columns[i]);
@@ -57,7 +57,8 @@ int64_t graph_blocked_ns(const struct graph *graph, uint32_t call) {
     uint32_t op = graph->calls.awaited[call];
     if (op == MODEL_NONE)
         return 0;
-    return CLAMP(model->ops.end_ns[op] - model->calls.start_ns[call], 0, model_call_ns(model, call));
+    return CLAMP(model->ops.end_ns[op] - model->calls.start_ns[call], 0,
+                 model_call_ns(model, call));
 }
 
 const struct handoff *graph_handoff_to(const struct graph *graph, uint32_t call) {
@@ -96,6 +97,7 @@ int64_t graph_unexplained_ns(const struct graph *graph, uint32_t op) {
         return 0;
     uint32_t call = graph->model->ops.call[op];
     /* A call that waits for its own operation prepares it first. */
-    bool is_calls_work = graph->ops.hold[op] == HOLD_LAUNCH && graph->calls.wait[call] == WAIT_OWN_END;
+    bool is_calls_work =
+        graph->ops.hold[op] == HOLD_LAUNCH && graph->calls.wait[call] == WAIT_OWN_END;
     return is_calls_work ? 0 : beyond_ns;
 }

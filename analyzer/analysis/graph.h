@@ -48,8 +48,8 @@ enum call_mark {
     MARK_LOADS_MODULE = 1 << 0,
     MARK_LOADS_FUNCTION = 1 << 1,
     MARK_QUEUE_FULL = 1 << 2,
-    MARK_NESTED = 1 << 3,        /* it lies in its previous call, which has its time */
-    MARK_POLL = 1 << 4,          /* "not ready", and asked again: the last try has the wait */
+    MARK_NESTED = 1 << 3,         /* it lies in its previous call, which has its time */
+    MARK_POLL = 1 << 4,           /* "not ready", and asked again: the last try has the wait */
     MARK_AWAITS_UNTIMED = 1 << 5, /* GPU work that the trace has no times for */
     MARK_HANDS_OFF = 1 << 6,
     MARK_TAKES_OVER = 1 << 7,
@@ -73,7 +73,7 @@ struct graph_calls {
     uint32_t *next;      /* the next call on its thread, nested ones too, or MODEL_NONE */
     uint32_t *tracer_ns; /* the tracer's share of the call */
     float *own_ns;       /* its time less waiting and the tracer's share */
-    float *gap_ns;       /* the program's own work before it, since the previous call or a handoff */
+    float *gap_ns; /* the program's own work before it, since the previous call or a handoff */
 };
 
 /* An inferred dependency between threads: `call` could start only after `after` had ended. */
@@ -137,7 +137,8 @@ static inline bool stream_is_legacy(const struct model_stream *stream) {
 
 /* Whether it and the legacy stream are known to wait for each other. */
 static inline bool stream_is_blocking(const struct model_stream *stream) {
-    return stream->flags_known && !(stream->flags & (STREAM_FLAG_LEGACY | STREAM_FLAG_NON_BLOCKING));
+    return stream->flags_known &&
+           !(stream->flags & (STREAM_FLAG_LEGACY | STREAM_FLAG_NON_BLOCKING));
 }
 
 /* Whether it succeeded, and was not captured into a graph. */

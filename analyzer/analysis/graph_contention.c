@@ -53,9 +53,8 @@ static void start_op(struct sweep *sweep, uint32_t op) {
 
 static bool released_it(const struct sweep *sweep, uint32_t other, uint32_t op) {
     const struct model_ops *ops = &sweep->model->ops;
-    return other != MODEL_NONE &&
-           ops->start_ns[op] - ops->end_ns[other] <
-               MIN(USUAL_LATENCY_NS, sweep->graph->ops.latency_ns[op]);
+    return other != MODEL_NONE && ops->start_ns[op] - ops->end_ns[other] <
+                                      MIN(USUAL_LATENCY_NS, sweep->graph->ops.latency_ns[op]);
 }
 
 /* Two threads' calls overlapped, and the one that began later reached the driver first. */
@@ -70,7 +69,8 @@ static bool explain_by_race(struct sweep *sweep, uint32_t op) {
     bool is_fenced = own->context == theirs->context &&
                      (stream_is_legacy(own) ? stream_is_blocking(theirs)
                                             : stream_is_legacy(theirs) && stream_is_blocking(own));
-    bool came_first = other_call == MODEL_NONE || model->calls.start_ns[other_call] < model->calls.end_ns[call];
+    bool came_first =
+        other_call == MODEL_NONE || model->calls.start_ns[other_call] < model->calls.end_ns[call];
     if (own != theirs && !(is_fenced && came_first))
         return false;
     uint32_t via = own == theirs ? MODEL_NONE : stream_is_legacy(own) ? call : other_call;
@@ -88,8 +88,10 @@ static void explain_delay(struct sweep *sweep, uint32_t op) {
     if (explain_by_race(sweep, op) || kind == ENGINE_NONE)
         return;
     if (engine->was_full && released_it(sweep, engine->last_ended, op)) {
-        graph_set_hold(graph, op, hold, engine->last_ended, MODEL_NONE, ops->end_ns[engine->last_ended]);
-    } else if (engine->sharing.room >= NEARLY_FULL && graph->ops.latency_ns[op] > USUAL_LATENCY_NS) {
+        graph_set_hold(graph, op, hold, engine->last_ended, MODEL_NONE,
+                       ops->end_ns[engine->last_ended]);
+    } else if (engine->sharing.room >= NEARLY_FULL &&
+               graph->ops.latency_ns[op] > USUAL_LATENCY_NS) {
         /* A kernel starts when the last blocks of the one ahead have, long before that ends. */
         uint32_t ahead = ops->end_ns[engine->last_started] >= ops->start_ns[op]
                              ? engine->last_started
@@ -103,11 +105,13 @@ static void trim_early_starts(struct graph *graph) {
     const struct model *model = graph->model;
     for (uint32_t op = 0; op < model->ops.count; op++) {
         uint32_t before = graph->ops.held_by[op];
-        if (graph->ops.hold[op] != HOLD_STREAM || model->ops.end_ns[before] <= model->ops.start_ns[op])
+        if (graph->ops.hold[op] != HOLD_STREAM ||
+            model->ops.end_ns[before] <= model->ops.start_ns[op])
             continue;
         int64_t beyond_ns = MAX(model->ops.end_ns[op] - model->ops.end_ns[before], 0);
         float overlap_ns = (float)(model_op_ns(model, op) - beyond_ns);
-        graph->ops.alone_ns[before] = MIN(graph->ops.alone_ns[before] + overlap_ns, (float)model_op_ns(model, before));
+        graph->ops.alone_ns[before] =
+            MIN(graph->ops.alone_ns[before] + overlap_ns, (float)model_op_ns(model, before));
         graph->ops.alone_ns[op] = (float)beyond_ns;
     }
 }
@@ -126,7 +130,8 @@ void graph_explain_contention(struct graph *graph) {
             end_op(&sweep, heap_pop(&sweep.running));
         if (graph->ops.latency_ns[op] > LEAST_DELAY_NS && model->ops.call[op] != MODEL_NONE)
             explain_delay(&sweep, op);
-        bool queued = graph->ops.hold[op] == HOLD_GPU_FULL || graph->ops.hold[op] == HOLD_COPY_ENGINE;
+        bool queued =
+            graph->ops.hold[op] == HOLD_GPU_FULL || graph->ops.hold[op] == HOLD_COPY_ENGINE;
         if (!queued && engine_of(&sweep, op)->sharing.room >= SHARING_FULL)
             graph->ops.exceptions[op] |= OP_IGNORES_ROOM;
         start_op(&sweep, op);

@@ -2,8 +2,9 @@
 #include "analysis/tally.h"
 
 /*
- * The tracer cannot time its own part of every call. Hosts differ threefold, but the part is steady:
- * about a quarter of a traced launch (docs/benchmarks.md), and less for calls that start no work.
+ * The tracer cannot time its own part of every call. Hosts differ threefold, but the part is
+ * steady: about a quarter of a traced launch (docs/benchmarks.md), and less for calls that start no
+ * work.
  */
 #define TRACER_PART_OF_WORK_CALL 0.26
 #define TRACER_PART_OF_OTHER_CALL 0.04
@@ -27,7 +28,8 @@ static int64_t median_work_call_ns(const struct graph *graph) {
 static void book_tracer_spans(struct graph *graph) {
     const struct model *model = graph->model;
     g_autofree int64_t *booked_until_ns = g_new0(int64_t, model->threads->len);
-    g_autofree uint32_t *next_calls = g_memdup2(graph->first_calls, model->threads->len * sizeof(uint32_t));
+    g_autofree uint32_t *next_calls =
+        g_memdup2(graph->first_calls, model->threads->len * sizeof(uint32_t));
     for (uint32_t i = 0; i < model->spans->len; i++) {
         const struct model_span *span = MODEL_AT(model, spans, model_span, i);
         if (span->kind != SPAN_TRACER || span->thread == MODEL_NONE)
@@ -41,7 +43,8 @@ static void book_tracer_spans(struct graph *graph) {
                                        graph->calls.marks[*next] & MARK_NESTED))
             *next = graph->calls.next[*next];
         if (span->call != MODEL_NONE)
-            graph->calls.tracer_ns[span->call] = MIN(graph->calls.tracer_ns[span->call] + span_ns, UINT32_MAX);
+            graph->calls.tracer_ns[span->call] =
+                MIN(graph->calls.tracer_ns[span->call] + span_ns, UINT32_MAX);
         else if (*next != MODEL_NONE)
             graph->calls.gap_ns[*next] -= (float)span_ns;
     }
@@ -66,11 +69,13 @@ static void split_call(struct graph *graph, uint32_t call, int64_t work_call_ns)
     }
     if (awaited != MODEL_NONE)
         start_ns = MAX(start_ns, model->ops.end_ns[awaited]);
-    int64_t own_ns = calls->marks[call] & MARK_POLL ? 0 : MAX(model->calls.end_ns[call] - start_ns, 0);
+    int64_t own_ns =
+        calls->marks[call] & MARK_POLL ? 0 : MAX(model->calls.end_ns[call] - start_ns, 0);
     if (calls->wait[call] == WAIT_QUEUE_FULL)
         own_ns = MIN(own_ns, work_call_ns);
 
-    double part = model->calls.first_op[call] != MODEL_NONE ? TRACER_PART_OF_WORK_CALL : TRACER_PART_OF_OTHER_CALL;
+    double part = model->calls.first_op[call] != MODEL_NONE ? TRACER_PART_OF_WORK_CALL
+                                                            : TRACER_PART_OF_OTHER_CALL;
     bool is_timed = !(model->calls.flags[call] & CALL_FLAG_NO_GPU_TIMING);
     /* What the tracer did ahead of a wait cost nothing. */
     int64_t tracer_ns = awaited == MODEL_NONE ? calls->tracer_ns[call] : 0;

@@ -26,7 +26,7 @@ struct inference {
     struct votes *votes; /* by stack plus one */
     struct heap running;
     uint32_t last_ended;
-    GArray *last_calls;         /* of the threads that have made theirs, in order of end */
+    GArray *last_calls; /* of the threads that have made theirs, in order of end */
     uint64_t ended_count;
     uint64_t *ended_count_then; /* by thread: when its own last call ended */
 };
@@ -75,14 +75,17 @@ static void consider(struct inference *inference, uint32_t call) {
     if (gap_ns < LEAST_GAP_NS || other == MODEL_NONE)
         return;
     int64_t lag_ns = calls->start_ns[call] - calls->end_ns[other];
-    uint64_t others_count = inference->ended_count - inference->ended_count_then[calls->thread[call]];
-    bool other_worked = others_count > 2 || (others_count && model_call_ns(inference->graph->model, other) > gap_ns / 2);
+    uint64_t others_count =
+        inference->ended_count - inference->ended_count_then[calls->thread[call]];
+    bool other_worked = others_count > 2 || (others_count && model_call_ns(inference->graph->model,
+                                                                           other) > gap_ns / 2);
     uint32_t resumption = next_outer(inference->graph, other);
     if (other_worked && resumption == MODEL_NONE && lag_ns < gap_ns / 2 &&
         propose_joins(inference, call, calls->end_ns[previous]))
         return;
-    bool went_quiet = resumption == MODEL_NONE ||
-                      calls->start_ns[resumption] - calls->end_ns[other] > 2 * lag_ns + LEAST_GAP_NS;
+    bool went_quiet =
+        resumption == MODEL_NONE ||
+        calls->start_ns[resumption] - calls->end_ns[other] > 2 * lag_ns + LEAST_GAP_NS;
     bool fits = other_worked && went_quiet && lag_ns < MIN(gap_ns / 2, MOST_LAG_NS);
     struct votes *votes = &inference->votes[calls->stack[call] + 1];
     votes->in_favour += fits;

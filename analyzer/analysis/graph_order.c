@@ -98,7 +98,8 @@ static void hold_by_channel(struct order *order, uint32_t op, struct release *be
     const struct model_ops *ops = &order->model->ops;
     if (!ops->channel[op] || model_op_detail(order->model, op)->graph)
         return;
-    gpointer key = GSIZE_TO_POINTER((gsize)model_op_device(order->model, op) << 16 | ops->channel[op]);
+    gpointer key =
+        GSIZE_TO_POINTER((gsize)model_op_device(order->model, op) << 16 | ops->channel[op]);
     uint32_t *latest = g_hash_table_lookup(order->channels, key);
     if (!latest) {
         g_hash_table_insert(order->channels, key, g_memdup2(&op, sizeof op));
@@ -135,7 +136,8 @@ static void hold_by_rules(struct order *order, uint32_t op, uint32_t stream, uin
     graph_set_hold(graph, op, best.hold, best.op, best.via, best.time_ns);
 }
 
-/* A graph's edges are not in the trace: a node is taken to need the one that ended just before it. */
+/* A graph's edges are not in the trace: a node is taken to need the one that ended just before it.
+ */
 static uint32_t issue_ops(struct order *order, uint32_t call, uint32_t stream) {
     const struct model_ops *ops = &order->model->ops;
     enum hold inner_hold =
@@ -153,7 +155,8 @@ static uint32_t issue_ops(struct order *order, uint32_t call, uint32_t stream) {
             heap_push(&order->running, (struct heap_entry){ops->end_ns[op], op});
         last = ops->end_ns[op] > ops->end_ns[last] ? op : last;
     }
-    advance(order, stream, call, (struct release){ops->end_ns[last], last, MODEL_NONE, HOLD_STREAM});
+    advance(order, stream, call,
+            (struct release){ops->end_ns[last], last, MODEL_NONE, HOLD_STREAM});
     uint32_t length = queue_length(order, stream, order->model->calls.end_ns[call]) + 1;
     order->graph->queue_depth = MAX(order->graph->queue_depth, length);
     g_array_append_val(order->streams[stream].queue, last);
@@ -197,8 +200,8 @@ static enum wait wait_by_evidence(struct order *order, uint32_t call, uint32_t s
     if (all.op == MODEL_NONE || all.time_ns > end_ns || all.time_ns <= start_ns)
         return WAIT_NONE;
     int64_t blocked_ns = all.time_ns - start_ns;
-    bool grows_stack = is_first && blocked_ns >= LEAST_TELLING_WAIT_NS &&
-                       end_ns - all.time_ns < blocked_ns / 2;
+    bool grows_stack =
+        is_first && blocked_ns >= LEAST_TELLING_WAIT_NS && end_ns - all.time_ns < blocked_ns / 2;
     if (!(marks & MARK_LOADS_MODULE) && !grows_stack)
         return WAIT_NONE;
     *awaited = all;
@@ -230,7 +233,8 @@ static void explain_wait(struct order *order, uint32_t call, uint32_t stream) {
         return;
     case WAIT_EVENT:
         is_certain = graph_event(graph, call);
-        awaited = is_certain ? order->events[graph_event(graph, call)] : order->streams[stream].tail;
+        awaited =
+            is_certain ? order->events[graph_event(graph, call)] : order->streams[stream].tail;
         break;
     case WAIT_DEVICE:
     case WAIT_IMPLICIT:
@@ -314,7 +318,8 @@ static void explain_orphans(struct graph *graph) {
         latest_plus_one[ops->stream[op]] = op + 1;
         if (ops->call[op] != MODEL_NONE)
             continue;
-        bool follows = before != MODEL_NONE && ops->start_ns[op] - ops->end_ns[before] < USUAL_LATENCY_NS;
+        bool follows =
+            before != MODEL_NONE && ops->start_ns[op] - ops->end_ns[before] < USUAL_LATENCY_NS;
         if (follows)
             graph_set_hold(graph, op, HOLD_STREAM, before, MODEL_NONE, ops->end_ns[before]);
         else

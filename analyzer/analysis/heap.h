@@ -1,4 +1,5 @@
-/* A binary heap with the smallest key on top. Zero-initialised, it is empty; g_free() its entries. */
+/* A binary heap with the smallest key on top. Zero-initialised, it is empty; g_free() its entries.
+ */
 #ifndef GPUTRACE_ANALYSIS_HEAP_H
 #define GPUTRACE_ANALYSIS_HEAP_H
 

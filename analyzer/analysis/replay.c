@@ -61,7 +61,8 @@ static struct baton *baton_of(struct host *host, uint32_t call) {
 static void submit_step(struct host *host, enum task_kind kind, uint32_t call, int64_t time_ns,
                         task_id awaited) {
     struct schedule *schedule = host->replay.schedule;
-    task_id task = schedule_add(schedule, &(struct task_plan){time_ns, .subject = call, .kind = kind});
+    task_id task =
+        schedule_add(schedule, &(struct task_plan){time_ns, .subject = call, .kind = kind});
     schedule_after_end(schedule, task, awaited, 0);
     schedule_submit(schedule, task);
 }
@@ -71,7 +72,8 @@ static void approach(struct host *host, uint32_t call) {
     const struct graph *graph = host->replay.graph;
     int64_t free_ns = thread_of(host, call)->free_ns;
     const struct handoff *handoff = graph_handoff_to(graph, call);
-    const struct handoff *end = &g_array_index(graph->handoffs, struct handoff, graph->handoffs->len);
+    const struct handoff *end =
+        &g_array_index(graph->handoffs, struct handoff, graph->handoffs->len);
     for (; handoff && handoff < end && handoff->call == call; handoff++) {
         struct baton *baton = baton_of(host, handoff->after);
         if (baton->passed_ns == MODEL_UNKNOWN_NS) {
@@ -106,9 +108,11 @@ static struct place place_of(const struct host *host, uint32_t call) {
     if (stream == MODEL_NONE)
         stream = thread_of(host, call)->stream;
     if (changes->flags & CHANGE_LEAVE_LEGACY)
-        stream = changes->stream == REPLAY_NEW_STREAM ? replay_streams_spare(host->replay.streams, stream)
-                                                      : (uint32_t)changes->stream;
-    return (struct place){stream, changes->flags & CHANGE_OWN_STREAM ? changes->branch : MODEL_NONE};
+        stream = changes->stream == REPLAY_NEW_STREAM
+                     ? replay_streams_spare(host->replay.streams, stream)
+                     : (uint32_t)changes->stream;
+    return (struct place){stream,
+                          changes->flags & CHANGE_OWN_STREAM ? changes->branch : MODEL_NONE};
 }
 
 /* Does what the call does to streams and events. Returns its work's task, or 0. */
@@ -127,7 +131,8 @@ static task_id take_effect(struct host *host, uint32_t call, struct place place,
     if ((waits || calls->kind[call] == CALL_EVENT_RECORD) && calls->stream[call] != MODEL_NONE &&
         call_took_effect(replay->model, call)) {
         uint32_t event = graph_event(replay->graph, call);
-        task_id reached = replay_streams_reach(replay->streams, place.stream, waits ? host->events[event] : 0);
+        task_id reached =
+            replay_streams_reach(replay->streams, place.stream, waits ? host->events[event] : 0);
         replay_streams_append(replay->streams, place, reached);
         if (!waits && event)
             host->events[event] = reached;
@@ -176,11 +181,14 @@ static task_id find_awaited(struct host *host, uint32_t call, int64_t now_ns) {
             return replay_streams_reach(replay->streams, thread_of(host, call)->stream, 0);
         return replay_streams_drain(replay->streams, place.stream);
     default:
-        return replay->model->calls.first_op[call] == MODEL_NONE ? 0 : replay_streams_oldest(replay->streams, place.stream);
+        return replay->model->calls.first_op[call] == MODEL_NONE
+                   ? 0
+                   : replay_streams_oldest(replay->streams, place.stream);
     }
 }
 
-static void on_task_end(const struct task_plan *plan, int64_t start_ns, int64_t end_ns, void *data) {
+static void on_task_end(const struct task_plan *plan, int64_t start_ns, int64_t end_ns,
+                        void *data) {
     struct host *host = data;
     struct prediction *prediction = host->replay.prediction;
     if (plan->kind == TASK_OP) {
@@ -200,7 +208,8 @@ static void on_task_end(const struct task_plan *plan, int64_t start_ns, int64_t 
     resume_call(host, plan->subject, end_ns);
 }
 
-static int64_t run(const struct graph *graph, const GPtrArray *fixes, struct prediction *prediction) {
+static int64_t run(const struct graph *graph, const GPtrArray *fixes,
+                   struct prediction *prediction) {
     const struct model *model = graph->model;
     struct host host = {.replay = {graph, model, .prediction = prediction},
                         .threads = g_new0(struct thread_state, model->threads->len),
@@ -244,9 +253,10 @@ int64_t replay_end_ns(const struct graph *graph, const GPtrArray *fixes) {
 struct prediction *replay_predict(const struct graph *graph, const GPtrArray *fixes) {
     const struct model *model = graph->model;
     struct prediction *prediction = g_new(struct prediction, 1);
-    *prediction = (struct prediction){g_new(int64_t, model->calls.count), g_new(int64_t, model->calls.count),
-        g_memdup2(model->ops.start_ns, model->ops.count * sizeof(int64_t)),
-        g_memdup2(model->ops.end_ns, model->ops.count * sizeof(int64_t))};
+    *prediction =
+        (struct prediction){g_new(int64_t, model->calls.count), g_new(int64_t, model->calls.count),
+                            g_memdup2(model->ops.start_ns, model->ops.count * sizeof(int64_t)),
+                            g_memdup2(model->ops.end_ns, model->ops.count * sizeof(int64_t))};
     prediction->end_ns = run(graph, fixes, prediction);
     return prediction;
 }

@@ -41,7 +41,8 @@ struct replay_streams *replay_streams_new(const struct graph *graph, struct sche
         streams->streams[model->streams->len + context].properties =
             (struct model_stream){.context = context, .flags_known = true};
         for (int scope = 0; scope < SCOPE_COUNT; scope++)
-            streams->contexts[context].used_since_join[scope] = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+            streams->contexts[context].used_since_join[scope] =
+                g_array_new(FALSE, FALSE, sizeof(uint32_t));
     }
     return streams;
 }
@@ -87,11 +88,13 @@ static task_id with_branches(struct replay_streams *streams, const struct stream
     return tail;
 }
 
-static task_id join(struct replay_streams *streams, struct context_state *context, enum scope scope) {
+static task_id join(struct replay_streams *streams, struct context_state *context,
+                    enum scope scope) {
     GArray *used = context->used_since_join[scope];
     for (guint i = 0; i < used->len; i++) {
         struct stream_state *stream = &streams->streams[g_array_index(used, uint32_t, i)];
-        context->joins[scope] = both(streams->schedule, context->joins[scope], with_branches(streams, stream));
+        context->joins[scope] =
+            both(streams->schedule, context->joins[scope], with_branches(streams, stream));
         stream->is_listed[scope] = false;
     }
     if (used->len)
@@ -134,7 +137,8 @@ void replay_streams_append(struct replay_streams *streams, struct place place, t
 }
 
 task_id replay_streams_reach(struct replay_streams *streams, uint32_t stream, task_id event) {
-    struct precedents before = replay_streams_precedents(streams, (struct place){stream, MODEL_NONE});
+    struct precedents before =
+        replay_streams_precedents(streams, (struct place){stream, MODEL_NONE});
     return both(streams->schedule, both(streams->schedule, before.tail, before.fence), event);
 }
 

@@ -65,14 +65,17 @@ struct lags {
 static inline int64_t lag_ns(const struct lags *lags, bool did_bind, int64_t usual_ns) {
     if (lags->is_merged)
         return lags->unexplained_ns;
-    return MAX((did_bind ? lags->observed_ns : usual_ns + lags->unexplained_ns) - lags->tracer_ns, 0);
+    return MAX((did_bind ? lags->observed_ns : usual_ns + lags->unexplained_ns) - lags->tracer_ns,
+               0);
 }
 
-static void wait_for_channel(struct replay *replay, uint32_t op, task_id task, const struct lags *lags) {
+static void wait_for_channel(struct replay *replay, uint32_t op, task_id task,
+                             const struct lags *lags) {
     const struct model *model = replay->model;
     if (!replay->channels || !model->ops.channel[op] || model_op_detail(model, op)->graph)
         return;
-    gpointer key = GSIZE_TO_POINTER((gsize)model_op_device(model, op) << 16 | model->ops.channel[op]);
+    gpointer key =
+        GSIZE_TO_POINTER((gsize)model_op_device(model, op) << 16 | model->ops.channel[op]);
     struct channel *channel = g_hash_table_lookup(replay->channels, key);
     if (!channel)
         g_hash_table_insert(replay->channels, key, channel = g_new0(struct channel, 1));
@@ -86,13 +89,16 @@ static void wait_for_precedents(struct replay *replay, uint32_t op, task_id task
                                 const struct precedents *before, const struct lags *lags) {
     struct schedule *schedule = replay->schedule;
     uint8_t exceptions = replay->graph->ops.exceptions[op];
-    int64_t in_stream_ns = lag_ns(lags, lags->hold == HOLD_STREAM || lags->hold == HOLD_EVENT, AFTER_OP_NS);
+    int64_t in_stream_ns =
+        lag_ns(lags, lags->hold == HOLD_STREAM || lags->hold == HOLD_EVENT, AFTER_OP_NS);
     schedule_after_end(schedule, task, before->tail, in_stream_ns);
     schedule_after_end(schedule, task, before->branch, in_stream_ns);
     if (!(exceptions & OP_IGNORES_LEGACY))
-        schedule_after_end(schedule, task, before->fence, lag_ns(lags, lags->hold == HOLD_LEGACY, AFTER_OP_NS));
+        schedule_after_end(schedule, task, before->fence,
+                           lag_ns(lags, lags->hold == HOLD_LEGACY, AFTER_OP_NS));
     if (!(exceptions & OP_IGNORES_LOAD))
-        schedule_after_end(schedule, task, before->barrier, lag_ns(lags, lags->hold == HOLD_LAZY_LOAD, AFTER_OP_NS));
+        schedule_after_end(schedule, task, before->barrier,
+                           lag_ns(lags, lags->hold == HOLD_LAZY_LOAD, AFTER_OP_NS));
 }
 
 /* The task of the latest of this call's operations that had ended when `op` started, or 0. */
@@ -120,12 +126,15 @@ task_id replay_work_issue(struct replay *replay, uint32_t call, const struct cal
     int64_t to_cut_ns = changes->shorter_op_ns;
 
     for (uint32_t op = first; op != MODEL_NONE; op = ops->next_op[op]) {
-        struct lags lags = {graph->ops.hold[op], graph->ops.latency_ns[op], graph_unexplained_ns(graph, op),
-                            ops->kind[op] == OP_KERNEL ? TRACER_PER_KERNEL_NS : TRACER_PER_TRANSFER_NS,
-                            changes->flags & CHANGE_MERGED};
+        struct lags lags = {
+            graph->ops.hold[op], graph->ops.latency_ns[op], graph_unexplained_ns(graph, op),
+            ops->kind[op] == OP_KERNEL ? TRACER_PER_KERNEL_NS : TRACER_PER_TRANSFER_NS,
+            changes->flags & CHANGE_MERGED};
         int64_t alone_ns = (int64_t)graph->ops.alone_ns[op], cut_ns = MIN(to_cut_ns, alone_ns);
         to_cut_ns -= cut_ns;
-        task_id task = schedule_add(replay->schedule, &(struct task_plan){
+        task_id task = schedule_add(
+            replay->schedule,
+            &(struct task_plan){
                 .earliest_ns = issue_ns + lag_ns(&lags, lags.hold == HOLD_LAUNCH, AFTER_CALL_NS),
                 .duration_ns = alone_ns - cut_ns,
                 .demand = graph_demand(graph, op),

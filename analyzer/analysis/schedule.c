@@ -107,7 +107,8 @@ void schedule_after_end(struct schedule *schedule, task_id task, task_id other, 
         add_edge(schedule, &schedule->tasks[(uint32_t)other].end_edges, task, lag_ns);
 }
 
-void schedule_after_release(struct schedule *schedule, task_id task, task_id other, int64_t lag_ns) {
+void schedule_after_release(struct schedule *schedule, task_id task, task_id other,
+                            int64_t lag_ns) {
     if (schedule_is_pending(schedule, other) && !schedule->tasks[(uint32_t)other].is_released)
         add_edge(schedule, &schedule->tasks[(uint32_t)other].release_edges, task, lag_ns);
 }
@@ -116,7 +117,8 @@ static inline void satisfy(struct schedule *schedule, uint32_t slot, int64_t lag
     struct task *task = &schedule->tasks[slot];
     task->plan.earliest_ns = MAX(task->plan.earliest_ns, schedule->now_ns + lag_ns);
     if (!--task->awaited_count)
-        heap_push(&schedule->events, (struct heap_entry){task->plan.earliest_ns, slot, EVENT_RELEASE});
+        heap_push(&schedule->events,
+                  (struct heap_entry){task->plan.earliest_ns, slot, EVENT_RELEASE});
 }
 
 void schedule_submit(struct schedule *schedule, task_id task) {
@@ -149,8 +151,9 @@ static void start_on(struct schedule *schedule, struct engine_state *engine, uin
     struct task *task = &schedule->tasks[slot];
     task->start_ns = schedule->now_ns;
     sharing_join(&engine->sharing, task->plan.demand);
-    heap_push(&engine->running,
-              (struct heap_entry){(int64_t)engine->sharing.progress_ns + task->plan.duration_ns, slot});
+    heap_push(
+        &engine->running,
+        (struct heap_entry){(int64_t)engine->sharing.progress_ns + task->plan.duration_ns, slot});
 }
 
 /* Starts what there is room for, first come first, and forecasts the next end. */
@@ -178,17 +181,21 @@ static void release_task(struct schedule *schedule, uint32_t slot) {
     const struct demand *demand = task->plan.demand;
     if (!demand || demand->engine == ENGINE_NONE) {
         if (task->plan.duration_ns)
-            heap_push(&schedule->events, (struct heap_entry){schedule->now_ns + task->plan.duration_ns, slot, EVENT_END});
+            heap_push(
+                &schedule->events,
+                (struct heap_entry){schedule->now_ns + task->plan.duration_ns, slot, EVENT_END});
         else
             end_task(schedule, slot);
         return;
     }
-    struct engine_state *engine = &schedule->engines[task->plan.device * ENGINE_COUNT + demand->engine];
+    struct engine_state *engine =
+        &schedule->engines[task->plan.device * ENGINE_COUNT + demand->engine];
     sharing_advance(&engine->sharing, schedule->now_ns);
     if (task->plan.ignores_room) {
         start_on(schedule, engine, slot);
     } else {
-        *(engine->first_queued ? &schedule->tasks[engine->last_queued].next : &engine->first_queued) = slot;
+        *(engine->first_queued ? &schedule->tasks[engine->last_queued].next
+                               : &engine->first_queued) = slot;
         engine->last_queued = slot;
     }
     settle(schedule, engine);
@@ -205,7 +212,8 @@ static void end_on(struct schedule *schedule, struct engine_state *engine) {
 int64_t schedule_run(struct schedule *schedule) {
     while (schedule->events.count) {
         struct heap_entry event = heap_pop(&schedule->events);
-        if (event.tag >= EVENT_ENGINE && event.tag - EVENT_ENGINE != schedule->engines[event.item].forecast)
+        if (event.tag >= EVENT_ENGINE &&
+            event.tag - EVENT_ENGINE != schedule->engines[event.item].forecast)
             continue;
         /* A damaged trace's times could add up past what an integer holds. */
         schedule->now_ns = MIN(event.key, 16 * MODEL_MAX_NS);

@@ -18,7 +18,8 @@ static void charge(struct account *account, enum startup_part part, uint32_t cal
                    int64_t end_ns) {
     const struct model *model = account->graph->model;
     if (part == STARTUP_MODULE_LOAD && call != MODEL_NONE)
-        start_ns = MAX(start_ns, model->calls.start_ns[call] + graph_blocked_ns(account->graph, call));
+        start_ns =
+            MAX(start_ns, model->calls.start_ns[call] + graph_blocked_ns(account->graph, call));
     if (end_ns <= start_ns)
         return;
     struct startup_cost cost = {part, call, start_ns, end_ns - start_ns};
@@ -71,7 +72,8 @@ static void charge_calls(struct account *account) {
                                                                : STARTUP_UNSPLIT;
         if (part == STARTUP_UNSPLIT && !is_unsplit(graph, call))
             continue;
-        uint32_t outer = graph->calls.marks[call] & MARK_NESTED ? graph->calls.previous[call] : call;
+        uint32_t outer =
+            graph->calls.marks[call] & MARK_NESTED ? graph->calls.previous[call] : call;
         charge(account, part, outer, calls->start_ns[call], calls->end_ns[call]);
         bool is_first_context = part == STARTUP_CONTEXT && !account->startup->end_ns &&
                                 model_call_ns(graph->model, call) >= LEAST_CONTEXT_NS;

@@ -4,7 +4,10 @@
 
 #include "analysis/critical_path.h"
 #include "analysis/graph.h"
+#include "analysis/replay.h"
 #include "analysis/startup.h"
+#include "analysis/steps.h"
+#include "analysis/timers.h"
 #include "findings/finding.h"
 
 struct diagnosis {
@@ -12,6 +15,9 @@ struct diagnosis {
     struct symbols *symbols;
     struct startup *startup;
     struct graph *graph;
+    struct steps *steps;
+    GArray *idle;   /* struct idle_period */
+    GArray *timers; /* struct timer */
     struct critical_path path;
     int64_t working_ns;         /* the run after start-up, less idle time and the tracer's cost */
     int64_t tracer_ns;          /* how much longer tracing is estimated to have made the run */
@@ -27,15 +33,8 @@ struct diagnosis *diagnosis_new(const struct model *model, struct symbols *symbo
                                 diagnosis_progress progress, void *progress_data);
 void diagnosis_free(struct diagnosis *diagnosis);
 
-/* When each call and operation would run, indexed as in the model. */
-struct prediction {
-    int64_t *call_start_ns, *call_end_ns, *op_start_ns, *op_end_ns;
-    int64_t end_ns;
-};
-
 /* Replays the run with one finding's fix, or with every warning's for NULL. */
 struct prediction *diagnosis_predict(const struct diagnosis *diagnosis,
                                      const struct finding *finding);
-void prediction_free(struct prediction *prediction);
 
 #endif

@@ -49,7 +49,8 @@ struct finding {
     char *fix;                     /* sentences, or NULL */
     const struct site *site;       /* or NULL */
     struct finding_example example;
-    GArray *edits; /* struct replay_edit: the fix, for the replay; may be empty */
+    bool stalls_steps; /* it made single steps of a loop far slower than the rest */
+    GArray *edits;     /* struct replay_edit: the fix, for the replay; may be empty */
 };
 
 #endif

@@ -8,11 +8,16 @@
 #include "analysis/replay.h"
 #include "findings/diagnosis.h"
 
+/* Of the run after start-up: less than this is not worth a line of the report. */
+#define INQUIRY_MENTION_SHARE 0.005
+
 struct inquiry {
     const struct model *model;
     struct symbols *symbols;
     const struct graph *graph;
     struct diagnosis *diagnosis;
+    uint32_t last_launch;  /* of a kernel or a graph; 0 if there is none */
+    uint8_t *is_explained; /* by call: an earlier rule has named its wait */
 };
 
 /*
@@ -24,6 +29,35 @@ struct finding *inquiry_report(struct inquiry *inquiry, const struct finding_typ
 
 /* Makes a change to a call, and the operations that it issued, part of the finding's fix. */
 void finding_edit(struct finding *finding, uint32_t call, enum replay_change change,
-                  int64_t amount_ns);
+                  int64_t amount);
+
+/* NULL for MODEL_NONE, and where the stack shows none of the user's code. */
+const struct site *inquiry_site(const struct inquiry *inquiry, uint32_t call);
+
+/* These are for sentences, and never NULL: a call's name, its place, and the work that it issued.
+ */
+const char *inquiry_call_name(const struct inquiry *inquiry, uint32_t call);
+const char *inquiry_place(const struct inquiry *inquiry, uint32_t call);
+const char *inquiry_work_name(const struct inquiry *inquiry, uint32_t call);
+
+/* "solve in stream 13", as a new string. */
+char *inquiry_describe_op(const struct inquiry *inquiry, uint32_t op);
+
+/* Whether the user's code reached the call through this library, such as "PyTorch". */
+bool inquiry_is_through(const struct inquiry *inquiry, uint32_t call, const char *library);
+
+/* How long the call waited for the GPU. Where that was not timed, all that is beyond a usual call.
+ */
+int64_t inquiry_wait_ns(const struct inquiry *inquiry, uint32_t call);
+
+/* Whether work that the wait held up follows it, with no idle spell between. */
+bool inquiry_holds_up_work(const struct inquiry *inquiry, uint32_t call);
+
+/* The share of the run after start-up. */
+double inquiry_share(const struct inquiry *inquiry, int64_t duration_ns);
+
+/* For a finding that no replay can price: a warning only if the time at stake is large. */
+void inquiry_leave_unpriced(const struct inquiry *inquiry, struct finding *finding,
+                            int64_t at_stake_ns);
 
 #endif

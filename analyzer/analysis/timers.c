@@ -1,0 +1,167 @@
+#include "analysis/timers.h"
+
+#include "analysis/stretches.h"
+
+enum {
+    /* Pairs that share an early first event would otherwise take quadratic time. */
+    VISITS_PER_CALL = 4,
+    SPARE_VISITS = 1 << 20,
+    EDGE_NS = 10000, /* an event's own moment is known only to this */
+    LEAST_RUN_COUNT = 8,
+};
+
+static int64_t loading_between(const struct startup *startup, int64_t start_ns, int64_t end_ns) {
+    const GArray *costs = startup->costs;
+    guint low = 0, high = costs->len;
+    while (low < high) {
+        guint middle = (low + high) / 2;
+        if (g_array_index(costs, struct startup_cost, middle).start_ns < start_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    int64_t loading_ns = 0;
+    for (; low < costs->len && g_array_index(costs, struct startup_cost, low).start_ns < end_ns;
+         low++)
+        loading_ns += g_array_index(costs, struct startup_cost, low).cost_ns;
+    return loading_ns;
+}
+
+static int by_index(gconstpointer a, gconstpointer b) {
+    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+    return (left > right) - (left < right);
+}
+
+static void measure_work(struct timer *timer, const struct model *model, GArray *ops) {
+    int64_t from_ns = timer->pair->start_ns - EDGE_NS, to_ns = timer->pair->end_ns + EDGE_NS;
+    g_autoptr(GArray) busy = stretches_new();
+    g_array_sort(ops, by_index);
+    for (guint i = 0; i < ops->len; i++) {
+        uint32_t op = g_array_index(ops, uint32_t, i);
+        stretches_add(busy, model->ops.start_ns[op], model->ops.end_ns[op]);
+        if (model->ops.end_ns[op] > to_ns &&
+            (timer->missed_op == MODEL_NONE ||
+             model_op_ns(model, op) > model_op_ns(model, timer->missed_op)))
+            timer->missed_op = op;
+    }
+    timer->op_count = ops->len;
+    timer->work_ns = stretches_total_ns(busy);
+    timer->enclosed_ns = stretches_within_ns(busy, from_ns, to_ns);
+}
+
+static enum timer_verdict judge(const struct timer *timer) {
+    if (!timer->op_count)
+        return timer->failed_count ? TIMER_FAILED_WORK : TIMER_EMPTY;
+    /* The program's own figure must agree: work in other streams may be none of its business. */
+    if (timer->enclosed_ns < timer->work_ns / 2 && timer->measured_ns < timer->work_ns / 2 &&
+        timer->missed_op != MODEL_NONE)
+        return timer->enclosed_ns - 2 * EDGE_NS < timer->work_ns / 20 ? TIMER_MISSES_WORK
+                                                                      : TIMER_RIGHT;
+    if (timer->loading_ns > timer->measured_ns / 2)
+        return TIMER_HAS_LOADING;
+    return timer->enclosed_ns < timer->measured_ns / 2 ? TIMER_HAS_GAPS : TIMER_RIGHT;
+}
+
+static void examine(struct timer *timer, const struct graph *graph, const struct startup *startup,
+                    GArray *ops) {
+    const struct model *model = graph->model;
+    const struct event_pair *pair = timer->pair;
+    int64_t first_launches_ns = 0;
+    g_array_set_size(ops, 0);
+    for (uint32_t call = pair->first_record; call < pair->second_record;
+         call = graph->calls.next[call]) {
+        if (!call_kind_issues_work(model->calls.kind[call]) ||
+            model->calls.flags[call] & CALL_FLAG_CAPTURED)
+            continue;
+        if (model->calls.result[call])
+            timer->failed_count++;
+        else if (model->calls.first_op[call] == MODEL_NONE)
+            return;
+        if (graph->calls.marks[call] & (MARK_LOADS_MODULE | MARK_LOADS_FUNCTION))
+            first_launches_ns += (int64_t)graph->calls.own_ns[call];
+        for (uint32_t op = model->calls.first_op[call]; op != MODEL_NONE;
+             op = model->ops.next_op[op])
+            g_array_append_val(ops, op);
+    }
+    measure_work(timer, model, ops);
+    int64_t loading_ns = loading_between(startup, model->calls.end_ns[pair->first_record],
+                                         model->calls.start_ns[pair->second_record]);
+    /* Loading that the GPU's work hid is not in the measurement. */
+    timer->loading_ns =
+        MIN(MAX(loading_ns, first_launches_ns), MAX(timer->measured_ns - timer->enclosed_ns, 0));
+    timer->verdict = judge(timer);
+}
+
+GArray *timers_new(const struct graph *graph, const struct startup *startup) {
+    const struct model *model = graph->model;
+    GArray *timers = g_array_new(FALSE, FALSE, sizeof(struct timer));
+    g_autoptr(GArray) ops = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    int64_t visits_left =
+        VISITS_PER_CALL * ((int64_t)model->calls.count + model->ops.count) + SPARE_VISITS;
+    for (guint i = 0; i < graph->event_pairs->len; i++) {
+        const struct event_pair *pair = &g_array_index(graph->event_pairs, struct event_pair, i);
+        struct timer timer = {pair, TIMER_NOT_EXAMINED,
+                              (int64_t)MIN(model_call_args(model, pair->call)->bytes, MODEL_MAX_NS),
+                              .missed_op = MODEL_NONE};
+        if (visits_left > 0 && pair->first_record < pair->second_record &&
+            model->calls.thread[pair->first_record] == model->calls.thread[pair->second_record]) {
+            examine(&timer, graph, startup, ops);
+            visits_left -= pair->second_record - pair->first_record + (int64_t)ops->len;
+        }
+        g_array_append_val(timers, timer);
+    }
+    return timers;
+}
+
+const char *timer_verdict_name(enum timer_verdict verdict) {
+    static const char *const names[TIMER_VERDICT_COUNT] = {
+        "right", "misses_work", "failed_work", "has_loading", "has_gaps", "empty", "not_examined"};
+    return names[verdict];
+}
+
+struct open_run {
+    struct launch_run run;
+    int64_t gpu_start_ns, gpu_end_ns;
+};
+
+static void extend(struct open_run *open, const struct graph *graph, uint32_t call) {
+    const struct model *model = graph->model;
+    struct launch_run *run = &open->run;
+    uint32_t op = model->calls.first_op[call];
+    if (!run->count++) {
+        run->first_call = call;
+        open->gpu_start_ns = model->ops.start_ns[op];
+    }
+    for (; op != MODEL_NONE; op = model->ops.next_op[op])
+        open->gpu_end_ns = MAX(open->gpu_end_ns, model->ops.end_ns[op]);
+    int64_t start_ns = model->calls.start_ns[run->first_call];
+    if (graph->calls.wait[call] == WAIT_QUEUE_FULL && !run->count_until_full) {
+        run->count_until_full = run->count - 1;
+        run->full_after_ns = model->calls.start_ns[call] - start_ns;
+    }
+    run->issue_ns = model->calls.end_ns[call] - start_ns;
+    run->gpu_ns = open->gpu_end_ns - open->gpu_start_ns;
+    run->lead_ns = open->gpu_end_ns - model->calls.end_ns[call];
+}
+
+struct launch_run launch_run_furthest_ahead(const struct graph *graph) {
+    const struct model *model = graph->model;
+    struct launch_run best = {0};
+    for (uint32_t thread = 0; thread < model->threads->len; thread++) {
+        struct open_run open = {0};
+        for (uint32_t call = graph->first_calls[thread];; call = graph->calls.next[call]) {
+            enum wait wait = call == MODEL_NONE ? WAIT_DEVICE : graph->calls.wait[call];
+            if (wait != WAIT_NONE && wait != WAIT_QUEUE_FULL) {
+                if (open.run.count >= LEAST_RUN_COUNT && open.run.lead_ns > best.lead_ns)
+                    best = open.run;
+                open = (struct open_run){0};
+            } else if (model->calls.first_op[call] != MODEL_NONE &&
+                       model->calls.kind[call] <= CALL_GRAPH_LAUNCH) {
+                extend(&open, graph, call);
+            }
+            if (call == MODEL_NONE)
+                break;
+        }
+    }
+    return best;
+}

@@ -1,0 +1,242 @@
+#include "findings/groups.h"
+#include "findings/pointers.h"
+#include "model/units.h"
+
+enum {
+    STAYS = -2, /* it joins or forks several streams, which is what the fence is for */
+};
+
+/* One thread's work in blocking streams, between two of its runs of legacy calls. */
+struct stream_work {
+    uint32_t first_call, last_call; /* MODEL_NONE if there is none */
+    bool has_several_streams;
+};
+
+#define NO_WORK ((struct stream_work){MODEL_NONE, MODEL_NONE})
+
+struct thread_state {
+    struct stream_work before, after;
+    GArray *legacy_calls;
+};
+
+struct search {
+    struct groups *groups;
+    const struct model *model;
+    struct thread_state *threads;
+    uint32_t *users; /* by pointer: the last blocking stream that launched with it, plus one */
+};
+
+static uint32_t stream_of(const struct search *search, uint32_t call) {
+    return graph_call_stream(search->groups->inquiry->graph, call);
+}
+
+static int64_t only_stream(const struct search *search, const struct stream_work *work) {
+    return work->has_several_streams ? STAYS : (int64_t)stream_of(search, work->last_call);
+}
+
+static int64_t home_of_kernel(const struct search *search, const struct thread_state *thread,
+                              uint32_t call) {
+    int64_t home = REPLAY_NEW_STREAM;
+    for (int i = 0; i < POINTER_COUNT && launch_pointer(search->model, call, i); i++) {
+        uint32_t user = search->users[launch_pointer(search->model, call, i)];
+        if (user && home != REPLAY_NEW_STREAM && home != user - 1)
+            return STAYS;
+        home = user ? user - 1 : home;
+    }
+    uint32_t last = thread->before.last_call;
+    bool is_apart = launch_pointer(search->model, call, 0) && last != MODEL_NONE &&
+                    launch_pointer(search->model, last, 0);
+    if (home != REPLAY_NEW_STREAM)
+        return thread->before.has_several_streams &&
+                       launch_pointer(search->model, call, POINTER_COUNT - 1)
+                   ? STAYS
+                   : home;
+    return last == MODEL_NONE || is_apart ? REPLAY_NEW_STREAM
+                                          : only_stream(search, &thread->before);
+}
+
+/* Input serves the work that follows it; a result or an event, the work before. */
+static int64_t home_of_other(const struct search *search, const struct thread_state *thread,
+                             uint32_t call) {
+    enum call_kind kind = search->model->calls.kind[call];
+    bool is_input = kind == CALL_MEMSET || kind == CALL_STREAM_WAIT ||
+                    (kind == CALL_COPY && memory_is_host(copy_ends_of(search->model, call).source));
+    const struct stream_work *served = is_input ? &thread->after : &thread->before;
+    if (served->last_call == MODEL_NONE)
+        served = is_input ? &thread->before : &thread->after;
+    return served->last_call == MODEL_NONE ? REPLAY_NEW_STREAM : only_stream(search, served);
+}
+
+/* What a fence costs is the work that others may have to sit out: the work just before it. */
+static void add_instance(struct search *search, const struct thread_state *thread, uint32_t call,
+                         int64_t home, bool is_first) {
+    const struct model *model = search->model;
+    const struct graph *graph = search->groups->inquiry->graph;
+    uint32_t op = model->calls.first_op[call], awaited = MODEL_NONE;
+    if (op != MODEL_NONE && graph->ops.hold[op] == HOLD_LEGACY)
+        awaited = graph->ops.held_by[op];
+    int64_t cost_ns = op == MODEL_NONE ? 0 : model_op_ns(model, op);
+    if (awaited != MODEL_NONE)
+        cost_ns += model_op_ns(model, awaited);
+    for (uint32_t before = thread->before.first_call;
+         is_first && awaited == MODEL_NONE && before <= thread->before.last_call &&
+         before != MODEL_NONE;
+         before = graph->calls.next[before])
+        if (model->calls.first_op[before] != MODEL_NONE)
+            cost_ns += model_op_ns(model, model->calls.first_op[before]);
+    group_edit(groups_add(search->groups, call, cost_ns, awaited), call, CHANGE_LEAVE_LEGACY, home);
+}
+
+/* A run of legacy calls with a kernel in it belongs together, and goes where the kernel does. */
+static void place_run(struct search *search, struct thread_state *thread) {
+    GArray *run = thread->legacy_calls;
+    uint32_t kernel = MODEL_NONE;
+    for (guint i = 0; i < run->len && kernel == MODEL_NONE; i++)
+        if (search->model->calls.kind[g_array_index(run, uint32_t, i)] <= CALL_GRAPH_LAUNCH)
+            kernel = g_array_index(run, uint32_t, i);
+    for (guint i = 0; i < run->len; i++) {
+        uint32_t call = g_array_index(run, uint32_t, i);
+        int64_t home = kernel == MODEL_NONE ? home_of_other(search, thread, call)
+                                            : home_of_kernel(search, thread, kernel);
+        if (home != STAYS)
+            add_instance(search, thread, call, home, i == 0);
+    }
+    g_array_set_size(run, 0);
+    thread->before = thread->after;
+    thread->after = NO_WORK;
+}
+
+static void follow_call(struct search *search, uint32_t call) {
+    const struct model *model = search->model;
+    struct thread_state *thread = &search->threads[model->calls.thread[call]];
+    enum call_kind kind = model->calls.kind[call];
+    uint32_t stream = stream_of(search, call);
+    bool has_work = model->calls.first_op[call] != MODEL_NONE;
+    if (stream == MODEL_NONE || !call_took_effect(model, call) ||
+        (!has_work && kind != CALL_EVENT_RECORD && kind != CALL_STREAM_WAIT))
+        return;
+    if (stream_is_legacy(model_stream(model, stream))) {
+        if (thread->after.last_call != MODEL_NONE)
+            place_run(search, thread);
+        g_array_append_val(thread->legacy_calls, call);
+    } else if (has_work && stream_is_blocking(model_stream(model, stream))) {
+        struct stream_work *work = &thread->after;
+        work->has_several_streams |=
+            work->last_call != MODEL_NONE && stream_of(search, work->last_call) != stream;
+        work->first_call = MIN(work->first_call, call);
+        work->last_call = call;
+        for (int i = 0; i < POINTER_COUNT; i++)
+            search->users[launch_pointer(model, call, i)] = stream + 1;
+    }
+}
+
+/* Only between two device-wide waits that also enclose blocking streams' work can a fence matter.
+ */
+static void search_between(struct search *search, uint32_t begin, uint32_t end) {
+    const struct model *model = search->model;
+    bool has_blocking = false, has_legacy = false;
+    for (uint32_t call = begin; call < end && !(has_blocking && has_legacy); call++) {
+        uint32_t stream = stream_of(search, call);
+        if (stream == MODEL_NONE || (model->calls.first_op[call] == MODEL_NONE &&
+                                     model->calls.kind[call] != CALL_EVENT_RECORD))
+            continue;
+        has_blocking |= model->calls.first_op[call] != MODEL_NONE &&
+                        stream_is_blocking(model_stream(model, stream));
+        has_legacy |= stream_is_legacy(model_stream(model, stream));
+    }
+    if (!has_blocking || !has_legacy)
+        return;
+    for (uint32_t call = begin; call < end; call++)
+        follow_call(search, call);
+    for (uint32_t call = begin; call < end; call++) {
+        struct thread_state *thread = &search->threads[model->calls.thread[call]];
+        if (thread->legacy_calls->len)
+            place_run(search, thread);
+        thread->before = thread->after = NO_WORK;
+    }
+}
+
+static uint32_t count_blocking_streams(const struct model *model) {
+    g_autofree bool *is_counted = g_new0(bool, model->streams->len);
+    uint32_t count = 0;
+    for (uint32_t op = 0; op < model->ops.count; op++) {
+        uint32_t stream = model->ops.stream[op];
+        count += !is_counted[stream] && stream_is_blocking(model_stream(model, stream));
+        is_counted[stream] = true;
+    }
+    return count;
+}
+
+static void describe(struct finding *finding, const struct inquiry *inquiry,
+                     uint32_t stream_count) {
+    uint32_t call = finding->example.call;
+    const char *library = finding->site ? finding->site->library : NULL;
+    enum call_kind kind = inquiry->model->calls.kind[call];
+    finding->headline =
+        stream_count > 1
+            ? g_strdup_printf("the default stream keeps %u streams from overlapping", stream_count)
+            : g_strdup("the default stream and another stream take turns");
+    GString *detail = g_string_new(NULL);
+    g_string_printf(detail,
+                    "This %s runs in the default stream%s%s, so it waits for every blocking "
+                    "stream, and they all wait for it.",
+                    inquiry_call_name(inquiry, call), library ? ", inside " : "",
+                    library ? library : "");
+    if (finding->example.awaited_op != MODEL_NONE) {
+        g_autofree char *awaited = inquiry_describe_op(inquiry, finding->example.awaited_op);
+        g_string_append_printf(detail, " At worst it waited for %s.", awaited);
+    }
+    finding->detail = g_string_free(detail, FALSE);
+    const char *action = g_strcmp0(library, "Thrust") == 0   ? "Pass thrust::cuda::par.on(stream)"
+                         : g_strcmp0(library, "cuBLAS") == 0 ? "Call cublasSetStream first"
+                         : library                           ? "Give the library a stream"
+                         : kind == CALL_LAUNCH ? "Pass a stream as the launch's fourth argument"
+                         : (kind == CALL_COPY || kind == CALL_MEMSET) &&
+                                 !(inquiry->model->calls.flags[call] & CALL_FLAG_ASYNC)
+                             ? "Use the Async form and pass a stream"
+                             : "Pass a stream";
+    finding->fix = g_strdup_printf(
+        "%s: the one whose data this uses. The saving assumes that the other streams' work is "
+        "independent of it. Making them non-blocking instead would let them race with this call.",
+        action);
+}
+
+static void find(struct inquiry *inquiry, const struct finding_type *type) {
+    const struct model *model = inquiry->model;
+    uint32_t stream_count = count_blocking_streams(model);
+    if (!stream_count)
+        return;
+    SCOPED_GROUPS groups = groups_new(inquiry);
+    g_autofree struct thread_state *threads = g_new(struct thread_state, model->threads->len);
+    g_autofree uint32_t *users = g_new0(uint32_t, POINTER_HASH_COUNT);
+    struct search search = {&groups, model, threads, users};
+    for (uint32_t i = 0; i < model->threads->len; i++)
+        threads[i] =
+            (struct thread_state){NO_WORK, NO_WORK, g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+    for (uint32_t begin = 0, end = 0; begin < model->calls.count; begin = ++end) {
+        while (end < model->calls.count && model->calls.kind[end] != CALL_DEVICE_SYNC)
+            end++;
+        search_between(&search, begin, end);
+    }
+    for (uint32_t i = 0; i < model->threads->len; i++)
+        g_array_unref(threads[i].legacy_calls);
+    for (guint i = 0; i < groups.all->len; i++)
+        describe(group_report(&groups, groups_at(&groups, i), type), inquiry, stream_count);
+}
+
+const struct finding_type default_stream_finding = {
+    .id = "default-stream",
+    .title = "The default stream fences other streams",
+    .severity = SEVERITY_WARNING,
+    .meaning = "A kernel, copy, memset or event with no stream goes to the legacy default stream. "
+               "It waits for all earlier work in every "
+               "blocking stream, and all their later work waits for it, so one such call between "
+               "two launches makes them run in turn. "
+               "Libraries do the same until they are given a stream. A call that joins or forks "
+               "several streams is left alone.",
+    .remedy = "Put the call in the stream whose data it uses. cudaStreamNonBlocking and "
+              "--default-stream per-thread also remove the "
+              "fence, but wherever the program relied on it they open a race, so order those "
+              "places with events first.",
+    .find = find,
+};

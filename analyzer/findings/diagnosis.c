@@ -1,0 +1,91 @@
+#include "findings/diagnosis.h"
+
+#include "analysis/idle.h"
+#include "findings/inquiry.h"
+#include "findings/pricing.h"
+
+static void finding_free(gpointer data) {
+    struct finding *finding = data;
+    g_free(finding->headline);
+    g_free(finding->detail);
+    g_free(finding->fix);
+    g_array_unref(finding->edits);
+    g_free(finding);
+}
+
+/* A saving is stronger evidence than a cost, and an unknown one is the least integer. */
+static int by_importance(gconstpointer a, gconstpointer b) {
+    const struct finding *left = *(struct finding *const *)a, *right = *(struct finding *const *)b;
+    if (left->severity != right->severity)
+        return left->severity < right->severity ? -1 : 1;
+    if (left->saving_ns != right->saving_ns)
+        return left->saving_ns > right->saving_ns ? -1 : 1;
+    if (left->severity == SEVERITY_ERROR) /* the first failure often causes the rest */
+        return (left->example.call > right->example.call) -
+               (left->example.call < right->example.call);
+    return (left->cost_ns < right->cost_ns) - (left->cost_ns > right->cost_ns);
+}
+
+static void run_rules(struct diagnosis *diagnosis) {
+    const struct model_calls *calls = &diagnosis->model->calls;
+    g_autofree uint8_t *is_explained = g_new0(uint8_t, calls->count);
+    struct inquiry inquiry = {diagnosis->model, diagnosis->symbols, diagnosis->graph, diagnosis,
+                              .is_explained = is_explained};
+    for (uint32_t call = calls->count; call-- > 0 && !inquiry.last_launch;)
+        if (calls->kind[call] == CALL_LAUNCH || calls->kind[call] == CALL_GRAPH_LAUNCH)
+            inquiry.last_launch = call;
+    for (size_t i = 0; i < finding_type_count; i++)
+        finding_types[i]->find(&inquiry, finding_types[i]);
+}
+
+static void account_for_time(struct diagnosis *diagnosis) {
+    static const enum path_part not_work[] = {PATH_BEFORE_CUDA, PATH_STARTUP, PATH_LOADING,
+                                              PATH_IDLE, PATH_TRACER};
+    critical_path_find(&diagnosis->path, diagnosis->graph, diagnosis->startup, diagnosis->idle);
+    diagnosis->tracer_ns = diagnosis->path.part_ns[PATH_TRACER];
+    diagnosis->working_ns = diagnosis->model->end_ns - diagnosis->model->start_ns;
+    for (size_t i = 0; i < G_N_ELEMENTS(not_work); i++)
+        diagnosis->working_ns -= diagnosis->path.part_ns[not_work[i]];
+}
+
+struct diagnosis *diagnosis_new(const struct model *model, struct symbols *symbols,
+                                diagnosis_progress progress, void *progress_data) {
+    struct diagnosis *diagnosis = g_new(struct diagnosis, 1);
+    *diagnosis = (struct diagnosis){model, symbols, .graph = graph_new(model),
+                                    .combined_saving_ns = MODEL_UNKNOWN_NS,
+                                    .findings = g_ptr_array_new_with_free_func(finding_free)};
+    if (progress)
+        progress(0.25, progress_data);
+    diagnosis->startup = startup_new(model, diagnosis->graph);
+    diagnosis->steps = steps_find(model);
+    diagnosis->idle = idle_find(model, diagnosis->steps);
+    steps_leave_out_idle(diagnosis->steps, diagnosis->idle);
+    diagnosis->timers = timers_new(diagnosis->graph, diagnosis->startup);
+    account_for_time(diagnosis);
+    run_rules(diagnosis);
+    pricing_run(diagnosis, progress, progress_data);
+    g_ptr_array_sort(diagnosis->findings, by_importance);
+    return diagnosis;
+}
+
+void diagnosis_free(struct diagnosis *diagnosis) {
+    g_ptr_array_unref(diagnosis->findings);
+    critical_path_release(&diagnosis->path);
+    g_array_unref(diagnosis->timers);
+    g_array_unref(diagnosis->idle);
+    steps_free(diagnosis->steps);
+    startup_free(diagnosis->startup);
+    graph_free(diagnosis->graph);
+    g_free(diagnosis);
+}
+
+struct prediction *diagnosis_predict(const struct diagnosis *diagnosis,
+                                     const struct finding *finding) {
+    g_autoptr(GPtrArray) fixes = g_ptr_array_new();
+    for (guint i = 0; i < diagnosis->findings->len; i++) {
+        const struct finding *other = g_ptr_array_index(diagnosis->findings, i);
+        if (finding ? other == finding : other->severity == SEVERITY_WARNING)
+            g_ptr_array_add(fixes, other->edits);
+    }
+    return replay_predict(diagnosis->graph, fixes);
+}

@@ -1,0 +1,126 @@
+#include "findings/groups.h"
+
+#include "model/units.h"
+
+#define MOST_STALLED_PART 4 /* a cause in more than one step of this many is the loop's habit */
+
+static void group_free(gpointer data) {
+    struct group *group = data;
+    g_array_unref(group->calls);
+    g_array_unref(group->edits);
+    g_clear_pointer(&group->slow_steps, g_hash_table_unref);
+    g_free(group);
+}
+
+struct groups groups_new(struct inquiry *inquiry) {
+    return (struct groups){inquiry, g_ptr_array_new_with_free_func(group_free),
+                           g_hash_table_new(NULL, NULL)};
+}
+
+void groups_release(struct groups *groups) {
+    g_ptr_array_unref(groups->all);
+    g_hash_table_unref(groups->by_key);
+}
+
+static struct group *find_group(struct groups *groups, uint32_t call) {
+    const struct model *model = groups->inquiry->model;
+    gconstpointer key = inquiry_site(groups->inquiry, call);
+    if (!key)
+        key = model_string(model, model->calls.name[call]);
+    struct group *group = g_hash_table_lookup(groups->by_key, key);
+    if (!group) {
+        group = g_new(struct group, 1);
+        *group =
+            (struct group){g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                           g_array_new(FALSE, FALSE, sizeof(struct replay_edit)), .worst_ns = -1};
+        g_hash_table_insert(groups->by_key, (gpointer)key, group);
+        g_ptr_array_add(groups->all, group);
+    }
+    return group;
+}
+
+static void charge_step(const struct groups *groups, struct group *group, uint32_t call,
+                        int64_t cost_ns) {
+    const struct steps *steps = groups->inquiry->diagnosis->steps;
+    uint32_t step = steps->slow_count && cost_ns
+                        ? steps_at(steps, groups->inquiry->model->calls.start_ns[call])
+                        : MODEL_NONE;
+    if (step == MODEL_NONE || !steps_is_slow(steps, step))
+        return;
+    if (!group->slow_steps)
+        group->slow_steps = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    int64_t *sum_ns = g_hash_table_lookup(group->slow_steps, GUINT_TO_POINTER(step));
+    if (!sum_ns)
+        g_hash_table_insert(group->slow_steps, GUINT_TO_POINTER(step), sum_ns = g_new0(int64_t, 1));
+    *sum_ns += cost_ns;
+}
+
+struct group *groups_add_at(struct groups *groups, uint32_t site_call, uint32_t call,
+                            int64_t cost_ns, uint32_t awaited_op) {
+    struct group *group = find_group(groups, site_call);
+    g_array_append_val(group->calls, call);
+    group->cost_ns += cost_ns;
+    if (cost_ns > group->worst_ns) {
+        group->worst_ns = cost_ns;
+        group->worst = (struct finding_example){
+            site_call, groups->inquiry->model->calls.first_op[call], awaited_op};
+    }
+    charge_step(groups, group, call, cost_ns);
+    return group;
+}
+
+struct group *groups_add(struct groups *groups, uint32_t call, int64_t cost_ns,
+                         uint32_t awaited_op) {
+    return groups_add_at(groups, call, call, cost_ns, awaited_op);
+}
+
+void group_edit(struct group *group, uint32_t call, enum replay_change change, int64_t amount) {
+    g_array_append_vals(group->edits, &(struct replay_edit){amount, call, change}, 1);
+}
+
+static bool is_rare(const struct groups *groups, const struct group *group) {
+    const struct steps *steps = groups->inquiry->diagnosis->steps;
+    uint32_t touched_count = 0, latest = MODEL_NONE;
+    for (guint i = 0; i < group->calls->len; i++) {
+        uint32_t step =
+            steps_at(steps, groups->inquiry->model->calls.start_ns[group_call(group, i)]);
+        touched_count += step != latest && step != MODEL_NONE;
+        latest = step;
+    }
+    return touched_count <= steps->count / MOST_STALLED_PART;
+}
+
+bool group_stalls_steps(const struct groups *groups, const struct group *group, GString *text) {
+    const struct steps *steps = groups->inquiry->diagnosis->steps;
+    if (!group->slow_steps || !is_rare(groups, group))
+        return false;
+    uint32_t worst = MODEL_NONE;
+    GHashTableIter iterator;
+    gpointer key, sum_ns;
+    g_hash_table_iter_init(&iterator, group->slow_steps);
+    while (g_hash_table_iter_next(&iterator, &key, &sum_ns)) {
+        uint32_t step = GPOINTER_TO_UINT(key);
+        int64_t excess_ns = steps->step[step].duration_ns - steps->median_ns;
+        if (excess_ns >= steps->median_ns && *(const int64_t *)sum_ns >= excess_ns / 2 &&
+            (worst == MODEL_NONE || steps->step[step].duration_ns > steps->step[worst].duration_ns))
+            worst = step;
+    }
+    if (worst != MODEL_NONE && text)
+        g_string_append_printf(text,
+                               " It made one step of the loop take %s, where the median is %s.",
+                               units_duration(steps->step[worst].duration_ns).text,
+                               units_duration(steps->median_ns).text);
+    return worst != MODEL_NONE;
+}
+
+struct finding *group_report(struct groups *groups, struct group *group,
+                             const struct finding_type *type) {
+    struct finding *finding = inquiry_report(groups->inquiry, type, group->worst.call);
+    finding->count = group->calls->len;
+    finding->cost_ns = group->cost_ns;
+    finding->example = group->worst;
+    finding->stalls_steps = group_stalls_steps(groups, group, NULL);
+    g_array_unref(finding->edits);
+    finding->edits = g_array_ref(group->edits);
+    return finding;
+}

@@ -1,0 +1,55 @@
+/* Gathers a rule's instances by the user's line, or by the call's name where there are no stacks.
+ */
+#ifndef GPUTRACE_FINDINGS_GROUPS_H
+#define GPUTRACE_FINDINGS_GROUPS_H
+
+#include "findings/inquiry.h"
+
+struct group {
+    GArray *calls; /* uint32_t, in the order added */
+    GArray *edits; /* struct replay_edit */
+    int64_t cost_ns, worst_ns;
+    struct finding_example worst;
+    uint32_t tally;         /* the rule's own */
+    GHashTable *slow_steps; /* to the group's int64_t cost in each */
+};
+
+struct groups {
+    struct inquiry *inquiry;
+    GPtrArray *all; /* struct group, in order of first instance */
+    GHashTable *by_key;
+};
+
+struct groups groups_new(struct inquiry *inquiry);
+void groups_release(struct groups *groups);
+
+/* Declares a `struct groups` that lasts until the end of its block. */
+#define SCOPED_GROUPS __attribute__((cleanup(groups_release))) struct groups
+
+/* Adds a call to the group of its own site; awaited_op may be MODEL_NONE. */
+struct group *groups_add(struct groups *groups, uint32_t call, int64_t cost_ns,
+                         uint32_t awaited_op);
+
+/* The same, to the group of another call's site. */
+struct group *groups_add_at(struct groups *groups, uint32_t site_call, uint32_t call,
+                            int64_t cost_ns, uint32_t awaited_op);
+
+void group_edit(struct group *group, uint32_t call, enum replay_change change, int64_t amount);
+
+/* Reports the group with its count, cost, example and edits, for the rule to put into words. */
+struct finding *group_report(struct groups *groups, struct group *group,
+                             const struct finding_type *type);
+
+/* Whether the group made single steps far slower. If so and text is not NULL, appends a sentence.
+ */
+bool group_stalls_steps(const struct groups *groups, const struct group *group, GString *text);
+
+static inline struct group *groups_at(const struct groups *groups, guint index) {
+    return g_ptr_array_index(groups->all, index);
+}
+
+static inline uint32_t group_call(const struct group *group, guint index) {
+    return g_array_index(group->calls, uint32_t, index);
+}
+
+#endif

@@ -1,0 +1,86 @@
+#include "findings/groups.h"
+#include "findings/waits.h"
+#include "model/units.h"
+
+/* With no GPU times, only a call that takes longer than any free does by itself is known to have
+ * waited. */
+#define MOST_OWN_NS 1000000
+
+static const char *remedy_for(const struct inquiry *inquiry, uint32_t call) {
+    const struct model *model = inquiry->model;
+    if (model->calls.kind[call] == CALL_LAUNCH)
+        return "The kernel needs a larger stack than any before it. Raise cudaLimitStackSize with "
+               "cudaDeviceSetLimit, or launch the "
+               "kernel once, before other work starts.";
+    if (model->calls.kind[call] != CALL_FREE)
+        return "Make this call before the work starts, or after it ends.";
+    if (inquiry_is_through(inquiry, call, "Thrust"))
+        return "Thrust frees its temporary storage on every call. Give the policy an allocator "
+               "that keeps it: "
+               "thrust::cuda::par(allocator).on(stream).";
+    if (inquiry_is_through(inquiry, call, "PyTorch"))
+        return "PyTorch's allocator gave memory back. Drop torch.cuda.empty_cache() from the loop; "
+               "if it ran short of memory, try "
+               "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.";
+    enum memory_kind kind = model_call_args(model, call)->destination;
+    if (kind == MEMORY_PINNED || kind == MEMORY_REGISTERED)
+        return "Keep the buffer pinned and use it again, or release it after the work.";
+    return "Keep the buffer and use it again, free it after the work, or use cudaMallocAsync and "
+           "cudaFreeAsync in the stream that "
+           "uses it. If the host reads results next, it then needs a wait of its own.";
+}
+
+static void describe(struct finding *finding, const struct groups *groups,
+                     const struct group *group) {
+    const struct inquiry *inquiry = groups->inquiry;
+    uint32_t call = finding->example.call;
+    const char *library = finding->site ? finding->site->library : NULL;
+    finding->headline =
+        g_strdup_printf("%s%s%s waits for the whole GPU", inquiry_call_name(inquiry, call),
+                        library ? " inside " : "", library ? library : "");
+    GString *detail = g_string_new(
+        "It returns only when every stream is done, and the thread issues no work until then.");
+    append_worst_wait(detail, inquiry, finding);
+    group_stalls_steps(groups, group, detail);
+    if (inquiry->model->calls.flags[call] & CALL_FLAG_NO_GPU_TIMING) {
+        append_untimed_caveat(detail);
+        inquiry_leave_unpriced(inquiry, finding, finding->count > 1 ? finding->cost_ns : 0);
+    }
+    finding->detail = g_string_free(detail, FALSE);
+    finding->fix = g_strdup(remedy_for(inquiry, call));
+}
+
+static void find(struct inquiry *inquiry, const struct finding_type *type) {
+    const struct graph_calls *calls = &inquiry->graph->calls;
+    SCOPED_GROUPS groups = groups_new(inquiry);
+    for (uint32_t call = 0; call < inquiry->model->calls.count; call++) {
+        if (calls->wait[call] != WAIT_IMPLICIT || calls->marks[call] & MARK_LOADS_MODULE ||
+            !inquiry_holds_up_work(inquiry, call))
+            continue;
+        int64_t wait_ns = inquiry_wait_ns(inquiry, call);
+        bool is_timed = !(inquiry->model->calls.flags[call] & CALL_FLAG_NO_GPU_TIMING);
+        if (!is_timed && wait_ns < MOST_OWN_NS)
+            continue;
+        struct group *group = groups_add(&groups, call, wait_ns, calls->awaited[call]);
+        group_edit(group, call, CHANGE_NO_WAIT, 0);
+    }
+    /* A call that never had anything to wait for is harmless while the program stays as it is. */
+    for (guint i = 0; i < groups.all->len; i++)
+        if (groups_at(&groups, i)->cost_ns)
+            describe(group_report(&groups, groups_at(&groups, i), type), &groups,
+                     groups_at(&groups, i));
+}
+
+const struct finding_type implicit_sync_finding = {
+    .id = "implicit-sync",
+    .title = "A call waits for the device unasked",
+    .severity = SEVERITY_WARNING,
+    .meaning = "cudaFree, cudaFreeHost, cudaHostUnregister, cudaDeviceSetLimit and a launch that "
+               "needs a larger stack all wait for "
+               "every stream, non-blocking ones too. Libraries such as Thrust free temporary "
+               "storage inside ordinary calls.",
+    .remedy = "Move the call out of the loop, or use the stream-ordered cudaMallocAsync and "
+              "cudaFreeAsync. Where the program relied "
+              "on the hidden wait before reading results, add an explicit one.",
+    .find = find,
+};

@@ -1,0 +1,163 @@
+#include "findings/groups.h"
+#include "findings/waits.h"
+#include "model/units.h"
+
+#define LEAST_SLOWED_BYTES (256 << 10)
+#define LEAST_RATED_BYTES (1 << 20)
+#define LINK_EFFICIENCY 0.8
+#define PINNING_NS_PER_BYTE 0.4
+#define LEAST_REPEATS 4 /* fewer copies do not earn back the pinning of their buffer */
+
+/* The best that this run shows, else what the link allows, else what such a card's link does. */
+static double pinned_bytes_per_ns(const struct model *model) {
+    double best = 0;
+    for (uint32_t op = 0; op < model->ops.count; op++) {
+        const struct op_detail *copy =
+            model->ops.kind[op] == OP_COPY ? model_op_detail(model, op) : NULL;
+        if (copy && copy->bytes >= LEAST_RATED_BYTES && model_op_ns(model, op) > 0 &&
+            (copy->source == MEMORY_PINNED) != (copy->destination == MEMORY_PINNED))
+            best = MAX(best, (double)copy->bytes / (double)model_op_ns(model, op));
+    }
+    if (best > 0 || !model->ops.count)
+        return best;
+    const struct record_device *device = model_device(model, model_op_device(model, 0));
+    if (device->link_bytes_per_s)
+        return LINK_EFFICIENCY * (double)device->link_bytes_per_s / 1e9;
+    return device->major >= 9 ? 50 : device->major == 8 ? 24 : 12;
+}
+
+static void speed_up(struct group *group, const struct inquiry *inquiry, uint32_t call,
+                     double bytes_per_ns) {
+    const struct model *model = inquiry->model;
+    int64_t slow_ns = 0;
+    for (uint32_t op = model->calls.first_op[call]; op != MODEL_NONE; op = model->ops.next_op[op])
+        slow_ns += (int64_t)inquiry->graph->ops.alone_ns[op];
+    int64_t fast_ns =
+        (int64_t)MIN((double)copy_ends_of(model, call).bytes / bytes_per_ns, (double)slow_ns);
+    group_edit(group, call, CHANGE_SHORTER_OP, slow_ns - fast_ns);
+    group_edit(
+        group, call, CHANGE_SHORTER_CALL,
+        MAX((int64_t)inquiry->graph->calls.own_ns[call] - inquiry->graph->usual_launch_ns, 0));
+}
+
+static void consider(struct groups *groups, uint32_t call, double bytes_per_ns) {
+    struct inquiry *inquiry = groups->inquiry;
+    const struct graph *graph = inquiry->graph;
+    struct copy_ends ends = copy_ends_of(inquiry->model, call);
+    bool is_upload = ends.source == MEMORY_PAGEABLE, is_large = ends.bytes >= LEAST_SLOWED_BYTES;
+    if (is_upload == (ends.destination == MEMORY_PAGEABLE))
+        return;
+    /* A download that the program itself waits for is a readback. A framework's upload ends in a
+     * sync. */
+    uint32_t sync = sync_straight_after(graph, call);
+    if (is_upload && sync != MODEL_NONE &&
+        (!inquiry_site(inquiry, call) ||
+         inquiry_site(inquiry, sync) != inquiry_site(inquiry, call)))
+        sync = MODEL_NONE;
+    bool is_async = inquiry->model->calls.flags[call] & CALL_FLAG_ASYNC;
+    bool blocks_unasked = is_upload ? graph->calls.wait[call] != WAIT_NONE || sync != MODEL_NONE
+                                    : is_async && sync == MODEL_NONE;
+    blocks_unasked &= inquiry_holds_up_work(inquiry, call);
+    if (!blocks_unasked && !is_large)
+        return;
+
+    uint32_t op = inquiry->model->calls.first_op[call], awaited = graph->calls.awaited[call];
+    int64_t cost_ns = model_call_ns(inquiry->model, call);
+    if (blocks_unasked && sync != MODEL_NONE)
+        cost_ns += inquiry_wait_ns(inquiry, sync);
+    struct group *group =
+        groups_add(groups, call, cost_ns,
+                   awaited == op && op != MODEL_NONE ? graph->ops.held_by[op] : awaited);
+    if (is_large && op != MODEL_NONE)
+        speed_up(group, inquiry, call, bytes_per_ns);
+    if (!blocks_unasked)
+        return;
+    group->tally++;
+    group_edit(group, call, CHANGE_NO_WAIT, 0);
+    inquiry->is_explained[call] = true;
+    if (sync != MODEL_NONE) {
+        group_edit(group, sync, CHANGE_NO_WAIT, 0);
+        inquiry->is_explained[sync] = true;
+    }
+}
+
+static void describe(struct finding *finding, const struct inquiry *inquiry, bool blocks,
+                     double bytes_per_ns) {
+    uint32_t call = finding->example.call, op = finding->example.op;
+    struct copy_ends ends = copy_ends_of(inquiry->model, call);
+    const char *direction = ends.source == MEMORY_PAGEABLE ? "from" : "to";
+    bool is_large = ends.bytes >= LEAST_SLOWED_BYTES;
+    finding->headline = g_strdup_printf("a copy %s pageable memory %s", direction,
+                                        blocks ? "blocks the host" : "is slow");
+    GString *detail = g_string_new(NULL);
+    g_string_printf(detail, "The driver stages these %s through a buffer of its own",
+                    units_bytes(ends.bytes).text);
+    if (blocks)
+        g_string_append_printf(
+            detail,
+            ", so %s waits for the stream's earlier work and no other work is issued meanwhile",
+            inquiry_call_name(inquiry, call));
+    g_string_append_c(detail, '.');
+    if (is_large && op != MODEL_NONE && model_op_ns(inquiry->model, op) > 0)
+        g_string_append_printf(
+            detail, " It ran at %s; pinned, about %s is likely.",
+            units_rate(1e9 * (double)ends.bytes / (double)model_op_ns(inquiry->model, op)).text,
+            units_rate(1e9 * bytes_per_ns).text);
+    append_worst_wait(detail, inquiry, finding);
+    if (op == MODEL_NONE) {
+        append_untimed_caveat(detail);
+        inquiry_leave_unpriced(inquiry, finding,
+                               blocks && finding->count >= LEAST_REPEATS ? finding->cost_ns : 0);
+    }
+    bool is_one_off =
+        is_large && finding->count < LEAST_REPEATS && finding->example.awaited_op == MODEL_NONE;
+    if (is_one_off) {
+        g_string_append_printf(detail,
+                               " Pinning the buffer would itself take about %s, so it pays only if "
+                               "the buffer is used again.",
+                               units_duration((int64_t)MIN(PINNING_NS_PER_BYTE * (double)ends.bytes,
+                                                           (double)MODEL_MAX_NS))
+                                   .text);
+        finding->severity = SEVERITY_INFO;
+    }
+    finding->detail = g_string_free(detail, FALSE);
+    finding->fix =
+        g_strdup(inquiry_is_through(inquiry, call, "PyTorch")
+                     ? "Pin the tensor (pin_memory=True) and copy with non_blocking=True. "
+                       "Synchronize before the host reads or rewrites it."
+                     : "Allocate the host buffer once with cudaMallocHost, and copy with "
+                       "cudaMemcpyAsync. That returns before the copy is done, "
+                       "so wait for the stream before the host reads or rewrites the buffer.");
+}
+
+static void find(struct inquiry *inquiry, const struct finding_type *type) {
+    const struct model *model = inquiry->model;
+    SCOPED_GROUPS groups = groups_new(inquiry);
+    double bytes_per_ns = pinned_bytes_per_ns(model);
+    for (uint32_t call = 0; call < model->calls.count; call++)
+        if (model->calls.kind[call] == CALL_COPY && call_took_effect(model, call))
+            consider(&groups, call, bytes_per_ns);
+    for (guint i = 0; i < groups.all->len; i++) {
+        struct group *group = groups_at(&groups, i);
+        if (group->worst.op != MODEL_NONE ||
+            inquiry_share(inquiry, group->cost_ns) >= INQUIRY_MENTION_SHARE)
+            describe(group_report(&groups, group, type), inquiry, group->tally > 0, bytes_per_ns);
+    }
+}
+
+const struct finding_type pageable_copy_finding = {
+    .id = "pageable-copy",
+    .title = "A copy uses pageable memory",
+    .severity = SEVERITY_WARNING,
+    .meaning = "The GPU cannot reach ordinary host memory, so the driver copies it through a "
+               "pinned buffer. That is several times "
+               "slower, and makes cudaMemcpyAsync block: any download, even of 4 bytes, and a "
+               "large upload wait for the earlier "
+               "work in their stream. The saving takes the best pinned rate in the trace, or else "
+               "the link's.",
+    .remedy = "Allocate buffers that are copied repeatedly with cudaMallocHost, or register them "
+              "once with cudaHostRegister. An "
+              "async copy then really returns early, so wait for its stream or an event before the "
+              "host touches the buffer.",
+    .find = find,
+};

@@ -1,0 +1,101 @@
+#include "findings/groups.h"
+#include "findings/waits.h"
+#include "model/units.h"
+
+#define LEAST_ROUNDS 3
+
+static bool is_wait_for_results(const struct inquiry *inquiry, uint32_t call) {
+    enum wait wait = inquiry->graph->calls.wait[call];
+    return !inquiry->is_explained[call] &&
+           (wait == WAIT_STREAM || wait == WAIT_EVENT || wait == WAIT_DEVICE ||
+            (wait == WAIT_OWN_END && inquiry->model->calls.kind[call] == CALL_COPY));
+}
+
+static void describe(struct finding *finding, const struct inquiry *inquiry, int64_t host_ns) {
+    uint32_t call = finding->example.call;
+    int64_t count = (int64_t)finding->count;
+    finding->headline =
+        g_strdup_printf("the host and the GPU take turns at %s", inquiry_call_name(inquiry, call));
+    GString *detail = g_string_new(NULL);
+    g_string_printf(detail,
+                    "Each time, the host waits %s for the GPU, and then runs its own code for %s "
+                    "before it launches more.",
+                    units_duration(finding->cost_ns / count).text,
+                    units_duration(host_ns / count).text);
+    if (inquiry->model->calls.flags[call] & CALL_FLAG_NO_GPU_TIMING) {
+        append_untimed_caveat(detail);
+        inquiry_leave_unpriced(inquiry, finding, MIN(finding->cost_ns, host_ns));
+    }
+    finding->detail = g_string_free(detail, FALSE);
+    finding->fix =
+        g_strdup_printf("%s If the host needs every result, launch the next round first and read "
+                        "this one's while that "
+                        "runs, through pinned memory and an event. The saving assumes that the "
+                        "next launch does not depend on it.",
+                        inquiry_is_through(inquiry, call, "PyTorch")
+                            ? "Keep the value on the GPU, and call .item() or .cpu() once after "
+                              "the loop or every so many steps."
+                        : inquiry_is_through(inquiry, call, "cuBLAS")
+                            ? "Leave the result on the GPU, with CUBLAS_POINTER_MODE_DEVICE."
+                            : "Wait once after the loop, or every so many rounds.");
+}
+
+/* A round's wait can be several calls, such as a copy and a sync. The last round keeps its wait. */
+static void report(struct groups *groups, struct group *group, const struct finding_type *type,
+                   const uint32_t *rounds) {
+    const struct inquiry *inquiry = groups->inquiry;
+    uint32_t round_count = 0, last_round = rounds[group_call(group, group->calls->len - 1)];
+    int64_t host_ns = 0;
+    for (guint i = 0; i < group->calls->len; i++) {
+        uint32_t call = group_call(group, i);
+        bool ends_round =
+            i + 1 == group->calls->len || rounds[group_call(group, i + 1)] != rounds[call];
+        round_count += ends_round;
+        if (rounds[call] == last_round || !inquiry_holds_up_work(inquiry, call))
+            continue;
+        group_edit(group, call, CHANGE_NO_WAIT, 0);
+        host_ns += ends_round ? time_to_next_launch_ns(inquiry->graph, call) : 0;
+    }
+    bool is_timed = !(inquiry->model->calls.flags[group->worst.call] & CALL_FLAG_NO_GPU_TIMING);
+    if (round_count < LEAST_ROUNDS || !group->edits->len ||
+        (!is_timed && inquiry_share(inquiry, MIN(group->cost_ns, host_ns)) < INQUIRY_MENTION_SHARE))
+        return;
+    struct finding *finding = group_report(groups, group, type);
+    finding->count = round_count;
+    finding->stalls_steps = false;
+    describe(finding, inquiry, host_ns);
+}
+
+static void find(struct inquiry *inquiry, const struct finding_type *type) {
+    const struct model *model = inquiry->model;
+    SCOPED_GROUPS groups = groups_new(inquiry);
+    g_autofree uint32_t *rounds = g_new(uint32_t, model->calls.count); /* set for waits only */
+    uint32_t launch_count = 0;
+    for (uint32_t call = 0; call < model->calls.count; call++) {
+        launch_count +=
+            model->calls.kind[call] == CALL_LAUNCH || model->calls.kind[call] == CALL_GRAPH_LAUNCH;
+        if (!is_wait_for_results(inquiry, call))
+            continue;
+        rounds[call] = launch_count;
+        groups_add(&groups, call, inquiry_wait_ns(inquiry, call),
+                   inquiry->graph->calls.awaited[call]);
+    }
+    for (guint i = 0; i < groups.all->len; i++)
+        report(&groups, groups_at(&groups, i), type, rounds);
+}
+
+const struct finding_type readback_finding = {
+    .id = "readback",
+    .title = "The host and the GPU take turns",
+    .severity = SEVERITY_WARNING,
+    .meaning = "A loop waits for the GPU and then works on the host, so neither runs while the "
+               "other does. The wait may be a sync, "
+               "a blocking copy, or hidden in a library: tensor.item(), or a cuBLAS call that "
+               "returns a number. A wait on a GPU that "
+               "stays busy anyway saves nothing and is not reported.",
+    .remedy = "Keep results on the GPU and read them after the loop, or every so many rounds. "
+              "Where every result is needed, as for "
+              "each generated token, copy it to pinned memory, record an event, launch the next "
+              "round, and only then wait for the event.",
+    .find = find,
+};

@@ -1,0 +1,44 @@
+#include "findings/tiny_work.h"
+
+#define LEAST_COUNT 20
+#define GAP_PER_CALL_COST 2
+
+bool call_costs_include(const struct inquiry *inquiry, uint32_t call, enum call_kind kind) {
+    return inquiry->model->calls.kind[call] == kind &&
+           inquiry->model->calls.first_op[call] != MODEL_NONE &&
+           !(inquiry->graph->calls.marks[call] &
+             (MARK_LOADS_MODULE | MARK_LOADS_FUNCTION | MARK_NESTED)) &&
+           (kind == CALL_COPY || inquiry->graph->calls.wait[call] == WAIT_NONE);
+}
+
+struct call_costs *call_costs_new(const struct inquiry *inquiry, enum call_kind kind) {
+    const struct model *model = inquiry->model;
+    struct call_costs *by_stack = g_new0(struct call_costs, model->stacks->len + 1);
+    for (uint32_t call = 0; call < model->calls.count; call++) {
+        if (!call_costs_include(inquiry, call, kind))
+            continue;
+        struct call_costs *costs = &by_stack[model->calls.stack[call] + 1];
+        uint32_t op = model->calls.first_op[call];
+        /* A blocking copy's latency is part of what the call costs. */
+        int64_t own_ns =
+            (int64_t)inquiry->graph->calls.own_ns[call] +
+            (inquiry->graph->calls.wait[call] == WAIT_OWN_END ? inquiry->graph->ops.latency_ns[op]
+                                                              : 0);
+        costs->count++;
+        costs->example_call = call;
+        costs->hurried_count +=
+            (int64_t)inquiry->graph->calls.gap_ns[call] <= GAP_PER_CALL_COST * own_ns;
+        costs->own_ns += own_ns;
+        costs->work_ns += model_op_ns(model, op);
+        costs->bytes += model_op_detail(model, op)->bytes;
+        costs->small_count += kind == CALL_COPY
+                                  ? model_op_detail(model, op)->bytes <= TINY_COPY_BYTES
+                                  : model_op_ns(model, op) < own_ns;
+    }
+    return by_stack;
+}
+
+bool call_costs_dominate(const struct call_costs *costs) {
+    return costs->count >= LEAST_COUNT && costs->hurried_count > costs->count / 2 &&
+           costs->small_count > costs->count / 4 * 3;
+}

@@ -1,0 +1,27 @@
+/* Calls that cost more than the work that they issue, for the two rules that would merge them. */
+#ifndef GPUTRACE_FINDINGS_TINY_WORK_H
+#define GPUTRACE_FINDINGS_TINY_WORK_H
+
+#include "findings/inquiry.h"
+
+#define TINY_COPY_BYTES (64 << 10) /* about a microsecond on the link */
+
+/* The calls of one kind that share a stack. */
+struct call_costs {
+    uint32_t count, example_call;
+    uint32_t hurried_count; /* with no more host work before them than they cost themselves */
+    uint32_t small_count;   /* whose work took less time than they did */
+    int64_t own_ns, work_ns;
+    uint64_t bytes;
+};
+
+/* A new array, by stack plus one. */
+struct call_costs *call_costs_new(const struct inquiry *inquiry, enum call_kind kind);
+
+/* Whether the calls are many, come back to back, and mostly outweigh their work. */
+bool call_costs_dominate(const struct call_costs *costs);
+
+/* Whether the call is counted: of that kind, with work, and with no wait or load in it. */
+bool call_costs_include(const struct inquiry *inquiry, uint32_t call, enum call_kind kind);
+
+#endif

@@ -1,0 +1,53 @@
+#include "findings/waits.h"
+
+#include "model/units.h"
+
+enum {
+    MOST_CALLS_BETWEEN = 3,
+    MOST_GAP_NS = 30000,
+    MOST_CALLS_AHEAD = 16,
+};
+
+uint32_t sync_straight_after(const struct graph *graph, uint32_t call) {
+    for (int i = 0; i <= MOST_CALLS_BETWEEN; i++) {
+        call = graph->calls.next[call];
+        if (call == MODEL_NONE || graph->calls.gap_ns[call] > MOST_GAP_NS)
+            break;
+        enum call_kind kind = graph->model->calls.kind[call];
+        if (kind == CALL_STREAM_SYNC || kind == CALL_EVENT_SYNC || kind == CALL_DEVICE_SYNC)
+            return call;
+        if (kind == CALL_LAUNCH || kind == CALL_GRAPH_LAUNCH)
+            break;
+    }
+    return MODEL_NONE;
+}
+
+int64_t time_to_next_launch_ns(const struct graph *graph, uint32_t call) {
+    const struct model_calls *calls = &graph->model->calls;
+    int64_t host_ns = 0;
+    for (int i = 0; i < MOST_CALLS_AHEAD && (call = graph->calls.next[call]) != MODEL_NONE; i++) {
+        host_ns += (int64_t)graph->calls.gap_ns[call];
+        if (calls->kind[call] == CALL_LAUNCH || calls->kind[call] == CALL_GRAPH_LAUNCH)
+            break;
+    }
+    return host_ns;
+}
+
+void append_worst_wait(GString *text, const struct inquiry *inquiry,
+                       const struct finding *finding) {
+    if (finding->example.awaited_op == MODEL_NONE)
+        return;
+    g_autofree char *awaited = inquiry_describe_op(inquiry, finding->example.awaited_op);
+    uint32_t launch = inquiry->model->ops.call[finding->example.awaited_op];
+    bool is_others =
+        launch != MODEL_NONE &&
+        inquiry->model->calls.thread[launch] != inquiry->model->calls.thread[finding->example.call];
+    g_string_append_printf(
+        text, " At worst it waited %s for %s%s.",
+        units_duration(graph_blocked_ns(inquiry->graph, finding->example.call)).text, awaited,
+        is_others ? ", which another thread launched" : "");
+}
+
+void append_untimed_caveat(GString *text) {
+    g_string_append(text, " GPU work was not timed, so what a fix would save is unknown.");
+}

@@ -1,5 +1,7 @@
 #include "analysis/graph_passes.h"
 
+#define ORIGIN_REACH 16 /* handoffs, between other threads, to look back past */
+
 struct graph *graph_new(const struct model *model) {
     size_t ops = model->ops.count, calls = model->calls.count;
     struct graph *graph = g_new(struct graph, 1);
@@ -61,17 +63,34 @@ int64_t graph_blocked_ns(const struct graph *graph, uint32_t call) {
                  model_call_ns(model, call));
 }
 
+/* The index of the first handoff to this call or a later one. */
+static size_t handoffs_before(const struct graph *graph, uint32_t call) {
+    size_t low = 0, high = graph->handoffs->len;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (g_array_index(graph->handoffs, struct handoff, middle).call < call)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 const struct handoff *graph_handoff_to(const struct graph *graph, uint32_t call) {
     if (!(graph->calls.marks[call] & MARK_TAKES_OVER))
         return NULL;
-    const struct handoff *first = &g_array_index(graph->handoffs, struct handoff, 0);
-    for (size_t count = graph->handoffs->len; count;) {
-        size_t half = count / 2;
-        bool is_later = first[half].call < call;
-        first += is_later ? half + 1 : 0;
-        count = is_later ? count - half - 1 : half;
+    return &g_array_index(graph->handoffs, struct handoff, handoffs_before(graph, call));
+}
+
+uint32_t graph_origin(const struct graph *graph, uint32_t call) {
+    const uint32_t *threads = graph->model->calls.thread;
+    size_t at = handoffs_before(graph, call + 1);
+    for (int reach = ORIGIN_REACH; at-- > 0 && reach--;) {
+        const struct handoff *handoff = &g_array_index(graph->handoffs, struct handoff, at);
+        if (threads[handoff->call] == threads[call])
+            return handoff->after;
     }
-    return first;
+    return MODEL_NONE;
 }
 
 uint32_t graph_call_stream(const struct graph *graph, uint32_t call) {

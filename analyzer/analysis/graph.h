@@ -114,6 +114,9 @@ int64_t graph_blocked_ns(const struct graph *graph, uint32_t call);
 /* The first handoff that the call takes over by; the others follow it. NULL if none. */
 const struct handoff *graph_handoff_to(const struct graph *graph, uint32_t call);
 
+/* The other thread's call that last set this call's thread going, or MODEL_NONE. */
+uint32_t graph_origin(const struct graph *graph, uint32_t call);
+
 /* When the host work before the call began: at the end of the previous call, or of a handoff. */
 int64_t graph_gap_start_ns(const struct graph *graph, uint32_t call);
 

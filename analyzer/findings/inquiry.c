@@ -30,9 +30,15 @@ void finding_edit(struct finding *finding, uint32_t call, enum replay_change cha
     g_array_append_vals(finding->edits, &(struct replay_edit){amount, call, change}, 1);
 }
 
+/* A framework's own thread has none of the user's frames, but the call that handed over to it has.
+ */
 const struct site *inquiry_site(const struct inquiry *inquiry, uint32_t call) {
-    return call == MODEL_NONE ? NULL
-                              : symbols_site(inquiry->symbols, inquiry->model->calls.stack[call]);
+    if (call == MODEL_NONE)
+        return NULL;
+    const uint32_t *stacks = inquiry->model->calls.stack;
+    const struct site *site = symbols_site(inquiry->symbols, stacks[call]);
+    uint32_t origin = site ? MODEL_NONE : graph_origin(inquiry->graph, call);
+    return origin == MODEL_NONE ? site : symbols_site(inquiry->symbols, stacks[origin]);
 }
 
 const char *inquiry_call_name(const struct inquiry *inquiry, uint32_t call) {

@@ -1,6 +1,7 @@
 #include "findings/pricing.h"
 
 #include "findings/inquiry.h"
+#include "model/units.h"
 
 #define WARNING_SHARE 0.02
 #define LEAST_WARNING_NS 500000
@@ -114,6 +115,15 @@ static bool is_worth_mention(const struct pricing *pricing, struct finding *find
     return finding->stalls_steps || finding->cost_ns >= pricing->warning_ns;
 }
 
+/* Its rule doubts that the fix applies, so the figure must not pass for a prediction. */
+static void make_conditional(struct finding *finding) {
+    g_autofree char *fix = finding->fix;
+    finding->fix = g_strdup_printf("%s The gain would be at most %s.", fix,
+                                   units_duration(finding->saving_ns).text);
+    finding->saving_ns = MODEL_UNKNOWN_NS;
+    g_array_set_size(finding->edits, 0);
+}
+
 void pricing_run(struct diagnosis *diagnosis, diagnosis_progress progress, void *progress_data) {
     g_autoptr(GPtrArray) priced = g_ptr_array_new();
     struct pricing pricing = {
@@ -131,6 +141,8 @@ void pricing_run(struct diagnosis *diagnosis, diagnosis_progress progress, void 
     for (guint i = 0; i < priced->len; i++) {
         struct finding *finding = g_ptr_array_index(priced, i);
         finding->saving_ns = saving_alone(&pricing, finding);
+        if (finding->severity == SEVERITY_INFO && finding->saving_ns >= pricing.warning_ns)
+            make_conditional(finding);
     }
     settle_warnings(&pricing);
     for (guint i = diagnosis->findings->len; i-- > 0;)

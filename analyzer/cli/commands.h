@@ -13,6 +13,9 @@
     X(steps) \
     X(summarize) \
     X(pack) \
+    X(diff) \
+    X(check) \
+    X(export) \
     /* the first runs when none is named */
 /* clang-format on */
 

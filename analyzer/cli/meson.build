@@ -1,5 +1,9 @@
 sources = files(
+  'check.c',
+  'diagnose.c',
+  'diff.c',
   'events.c',
+  'export.c',
   'invocation.c',
   'main.c',
   'many.c',

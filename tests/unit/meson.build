@@ -10,6 +10,7 @@ foreach name : [
   'activity',
   'allocations',
   'format',
+  'comparison',
   'model',
   'names',
   'native',

@@ -14,16 +14,23 @@ struct launches {
     struct tally calls, runs; /* the later ones */
 };
 
-static void add_launch(struct launches *launches, const struct model *model, uint32_t call) {
+/* The tracer, too, has more to do at a first launch. */
+static int64_t untraced_ns(const struct graph *graph, uint32_t call) {
+    return MAX(model_call_ns(graph->model, call) - graph->calls.tracer_ns[call], 0);
+}
+
+static void add_launch(struct launches *launches, const struct graph *graph, uint32_t call) {
+    const struct model *model = graph->model;
     uint32_t op = model->calls.first_op[call];
-    tally_add(&launches->calls, model_call_ns(model, call));
+    tally_add(&launches->calls, untraced_ns(graph, call));
     if (op != MODEL_NONE && launches->first_op != MODEL_NONE &&
         model->ops.detail[op] == model->ops.detail[launches->first_op])
         tally_add(&launches->runs, model_op_ns(model, op));
 }
 
 /* By kernel name; NULL for other strings. */
-static struct launches **gather(const struct model *model) {
+static struct launches **gather(const struct graph *graph) {
+    const struct model *model = graph->model;
     const struct model_calls *calls = &model->calls;
     struct launches **by_name = g_new0(struct launches *, model->strings->len);
     for (uint32_t call = 0; call < calls->count; call++) {
@@ -35,7 +42,7 @@ static struct launches **gather(const struct model *model) {
             *launches =
                 g_memdup2(&(struct launches){call, calls->first_op[call]}, sizeof **launches);
         else if ((*launches)->calls.count < LATER_MAX_COUNT)
-            add_launch(*launches, model, call);
+            add_launch(*launches, graph, call);
     }
     return by_name;
 }
@@ -72,7 +79,7 @@ static struct first_launch compare(const struct graph *graph, const struct start
     struct first_launch launch = {
         .name = model_call_args(model, call)->symbol,
         .call = call,
-        .call_ns = model_call_ns(model, call),
+        .call_ns = untraced_ns(graph, call),
         .later_call_ns = tally_median_ns(&launches->calls),
         .load_ns = paid_ns(model, startup, STARTUP_MODULE_LOAD, first, call),
         .jit_ns = paid_ns(model, startup, STARTUP_JIT, first, call),
@@ -82,7 +89,7 @@ static struct first_launch compare(const struct graph *graph, const struct start
     };
     for (uint32_t before = call; before != first;) {
         before = graph->calls.previous[before];
-        launch.call_ns += model_call_ns(model, before);
+        launch.call_ns += untraced_ns(graph, before);
     }
     launch.extra_ns = MAX(launch.call_ns - launch.later_call_ns, 0);
     launch.ran_slower = launches->runs.count &&
@@ -105,7 +112,7 @@ GArray *first_launches_new(const struct graph *graph, const struct startup *star
     GArray *all = g_array_new(FALSE, FALSE, sizeof(struct first_launch));
     if (!(model->features & MODEL_HAS_PROCESS_START))
         return all;
-    g_autofree struct launches **by_name = gather(model);
+    g_autofree struct launches **by_name = gather(graph);
     for (string_id name = 0; name < model->strings->len; name++) {
         struct launches *launches = by_name[name];
         if (!launches)

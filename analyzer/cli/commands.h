@@ -10,6 +10,7 @@
     X(timeline) \
     X(stats) \
     X(events) \
+    X(explain) \
     X(steps) \
     X(summarize) \
     X(pack) \

@@ -3,6 +3,7 @@ sources = files(
   'diagnose.c',
   'diff.c',
   'events.c',
+  'explain.c',
   'export.c',
   'invocation.c',
   'main.c',

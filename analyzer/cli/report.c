@@ -1,21 +1,28 @@
 #include "output/report.h"
 #include "cli/commands.h"
+#include "cli/diagnose.h"
 #include "cli/many.h"
+
+static gboolean shows_all;
+
+static const GOptionEntry options[] = {
+    {"all", 0, 0, G_OPTION_ARG_NONE, &shows_all, "Show every finding in full, however small"},
+    {0},
+};
 
 static enum exit_status run(const struct invocation *invocation, GError **error) {
     if (many_are_given(invocation))
         return many_report(invocation, error);
-    struct model *model = invocation_read(invocation, invocation->arguments[0], error);
-    if (!model)
+    struct diagnosis *diagnosis = invocation_diagnose(invocation, invocation->arguments[0], error);
+    if (!diagnosis)
         return EXIT_ERROR;
-    struct symbols *symbols = symbols_new(model, invocation->binaries_dirs);
-    struct report *report = report_new(model, symbols);
+    struct report *report = report_new(diagnosis);
+    report->shows_all = shows_all;
     struct table_sink sink = invocation_begin_output(invocation);
     (sink.json ? report_json : report_print)(&sink, report);
     invocation_end_output(&sink);
     report_free(report);
-    symbols_free(symbols);
-    model_free(model);
+    invocation_free_diagnosis(diagnosis);
     return EXIT_DONE;
 }
 
@@ -26,5 +33,6 @@ const struct command report_command = {
     .min_arguments = 1,
     .max_arguments = SIZE_MAX,
     .shared_options = TAKES_JSON | TAKES_WINDOW | TAKES_BINARIES,
+    .options = options,
     .run = run,
 };

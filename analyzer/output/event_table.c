@@ -135,6 +135,31 @@ static void put_site(struct table *table, const struct event_query *query, uint3
     table_text(table, site ? site->frame.function : NULL);
 }
 
+static void append_op(GString *text, const struct event_query *query, uint32_t op) {
+    const struct model *model = query->model;
+    g_string_append_printf(text, "%s in stream %u", symbols_op_name(query->symbols, op),
+                           model_stream(model, model->ops.stream[op])->id);
+}
+
+static char *op_remark(const struct event_query *query, uint32_t op) {
+    const struct graph_ops *ops = &query->graph->ops;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "waited for %s", hold_description(ops->hold[op]));
+    if (ops->held_by[op] != MODEL_NONE && ops->hold[op] != HOLD_STREAM) {
+        g_string_append(text, ": ");
+        append_op(text, query, ops->held_by[op]);
+    }
+    uint32_t via = ops->held_via[op];
+    const struct site *site =
+        via == MODEL_NONE ? NULL : symbols_site(query->symbols, query->model->calls.stack[via]);
+    if (site)
+        g_string_append_printf(text, ", through %s", site->label);
+    int64_t unexplained_ns = graph_unexplained_ns(query->graph, op);
+    if (unexplained_ns > 0 && ops->hold[op] != HOLD_UNKNOWN)
+        g_string_append_printf(text, ", then %s unexplained", units_duration(unexplained_ns).text);
+    return g_string_free(text, FALSE);
+}
+
 static char *call_remark(const struct event_query *query, uint32_t call) {
     const struct model *model = query->model;
     uint16_t flags = model->calls.flags[call];
@@ -144,7 +169,35 @@ static char *call_remark(const struct event_query *query, uint32_t call) {
         return g_strdup_printf("failed with error %u", model->calls.result[call]);
     if (flags & CALL_FLAG_CAPTURED)
         return g_strdup("captured into a graph");
-    return flags & CALL_FLAG_NESTED ? g_strdup("inside another call") : NULL;
+    if (flags & CALL_FLAG_NESTED)
+        return g_strdup("inside another call");
+    int64_t blocked_ns = graph_blocked_ns(query->graph, call);
+    uint32_t awaited = query->graph->calls.awaited[call];
+    if (blocked_ns <= 0)
+        return NULL;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "waited %s for ", units_duration(blocked_ns).text);
+    if (awaited == MODEL_NONE)
+        g_string_append(text, "the GPU");
+    else
+        append_op(text, query, awaited);
+    return g_string_free(text, FALSE);
+}
+
+static void put_cause(struct table *table, const struct event_query *query,
+                      const struct event *event) {
+    static const char *const holds[] = {"launch",     "stream",         "event",       "legacy",
+                                        "lazy_load",  "hardware_queue", "copy_engine", "gpu_full",
+                                        "graph_node", "unknown"};
+    G_STATIC_ASSERT(G_N_ELEMENTS(holds) == HOLD_COUNT);
+    bool is_op = event->op != MODEL_NONE;
+    table_text(table, is_op ? holds[query->graph->ops.hold[event->op]] : NULL);
+    table_int(table,
+              event->is_call ? graph_blocked_ns(query->graph, event->call) : MODEL_UNKNOWN_NS);
+    g_autofree char *remark = is_op            ? op_remark(query, event->op)
+                              : event->is_call ? call_remark(query, event->call)
+                                               : NULL;
+    table_text(table, remark);
 }
 
 static void put_event(struct table *table, const struct event_query *query,
@@ -159,8 +212,7 @@ static void put_event(struct table *table, const struct event_query *query,
     put_place(table, model, event);
     put_arguments(table, model, event);
     put_site(table, query, stack);
-    g_autofree char *remark = event->is_call ? call_remark(query, event->call) : NULL;
-    table_text(table, remark);
+    put_cause(table, query, event);
     g_autofree char *frames = query->with_stacks ? stack_text(query->symbols, stack) : NULL;
     table_text(table, frames);
 }
@@ -227,6 +279,8 @@ void event_table(struct table_sink *sink, const struct event_query *query) {
         {"file", NULL, CELL_TEXT},
         {"line", NULL, CELL_ID},
         {"function", NULL, CELL_TEXT},
+        {"held_by", NULL, CELL_TEXT},
+        {"blocked_ns", NULL, CELL_DURATION},
         {"why", "why", CELL_TEXT},
         {stack, stack, CELL_TEXT},
     };

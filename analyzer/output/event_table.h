@@ -13,6 +13,7 @@ extern const char *const event_kinds[];
 struct event_query {
     const struct model *model;
     struct symbols *symbols;
+    const struct graph *graph;
     const char *const *kinds; /* ending in NULL; NULL for all but the tracer's own work */
     const char *name_part;    /* or NULL */
     bool with_stacks;

@@ -1,9 +1,12 @@
 #include "output/report.h"
 
-struct report *report_new(const struct model *model, struct symbols *symbols) {
+struct report *report_new(const struct diagnosis *diagnosis) {
+    const struct model *model = diagnosis->model;
+    struct symbols *symbols = diagnosis->symbols;
     struct report *report = g_new0(struct report, 1);
     report->model = model;
     report->symbols = symbols;
+    report->diagnosis = diagnosis;
     report->activity = activity_new(model);
     report->stats = stats_new();
     stats_add(report->stats, model, symbols, STATS_ALL_GROUPS & ~(1u << STATS_DELAYS));

@@ -9,12 +9,12 @@
 #include "output/memory_view.h"
 #include "output/table.h"
 
-/* model and symbols are borrowed; the rest is owned. */
+/* The first three are borrowed; the rest is owned. */
 struct report {
     const struct model *model;
     struct symbols *symbols;
+    const struct diagnosis *diagnosis;
     bool shows_all; /* in text, every finding in full */
-    struct diagnosis *diagnosis;
     struct activity *activity;
     struct stats *stats;
     struct memory_view *memory;
@@ -23,7 +23,7 @@ struct report {
     struct loop_view *loop;
 };
 
-struct report *report_new(const struct model *model, struct symbols *symbols);
+struct report *report_new(const struct diagnosis *diagnosis);
 void report_free(struct report *report);
 
 /* Each runs down a table of sections, in report_text.c and report_json.c. */

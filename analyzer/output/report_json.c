@@ -1,6 +1,6 @@
 /* The report as JSON. docs/reference.md lists the keys, which scripts rely on. */
 #include "output/health.h"
-#include "output/report.h"
+#include "output/report_sections.h"
 
 static int64_t if_timed(const struct model *model, int64_t value) {
     return model->features & MODEL_HAS_GPU_TIMING ? value : MODEL_UNKNOWN_NS;
@@ -45,6 +45,9 @@ static void put_totals(struct table_sink *sink, const struct report *report) {
     json_int(json, "memsets", if_timed(model, (int64_t)activity->memsets));
     json_int(json, "max_concurrent_kernels", if_timed(model, activity->max_kernels));
     json_int(json, "gpu_busy_ns", if_timed(model, activity->busy_ns));
+    json_int(json, "unexplained_ns", report->diagnosis->path.part_ns[PATH_UNEXPLAINED]);
+    json_int(json, "working_ns", report->diagnosis->working_ns);
+    json_int(json, "tracer_ns", report->diagnosis->tracer_ns);
     json_end_object(json);
 }
 
@@ -153,14 +156,18 @@ static void put_health(struct table_sink *sink, const struct report *report) {
 
 void report_json(struct table_sink *sink, const struct report *report) {
     static void (*const sections[])(struct table_sink *, const struct report *) = {
-        put_process, //
-        put_totals,  //
-        put_devices, //
-        put_streams, //
-        put_kernels, //
-        put_loop,    //
-        put_memory,  //
-        put_health,  /* last: the others add to its notes */
+        put_process,         //
+        put_totals,          //
+        time_parts_json,     //
+        startup_json,        //
+        findings_json,       //
+        first_launches_json, //
+        put_devices,         //
+        put_streams,         //
+        put_kernels,         //
+        put_loop,            //
+        put_memory,          //
+        put_health,          /* last: the others add to its notes */
     };
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
         sections[i](sink, report);

@@ -19,7 +19,12 @@ static void print_loop(struct table_sink *sink, const struct report *report) {
 }
 
 static void print_memory(struct table_sink *sink, const struct report *report) {
-    memory_print(sink, report->memory, true);
+    const struct finding_type *kernel_bound = finding_type_by_id("kernel-bound");
+    const GPtrArray *findings = report->diagnosis->findings;
+    bool is_described = false;
+    for (uint32_t i = 0; i < findings->len; i++)
+        is_described |= ((const struct finding *)findings->pdata[i])->type == kernel_bound;
+    memory_print(sink, report->memory, !is_described);
 }
 
 static void print_health(struct table_sink *sink, const struct report *report) {
@@ -28,12 +33,17 @@ static void print_health(struct table_sink *sink, const struct report *report) {
 
 void report_print(struct table_sink *sink, const struct report *report) {
     static void (*const sections[])(struct table_sink *, const struct report *) = {
-        print_loop,        //
-        lanes_print,       //
-        concurrency_print, //
-        print_summary,     //
-        print_memory,      //
-        print_health,      /* last: the others add to its notes */
+        verdict_print,        //
+        findings_print,       //
+        time_parts_print,     //
+        startup_print,        //
+        first_launches_print, //
+        print_loop,           //
+        lanes_print,          //
+        concurrency_print,    //
+        print_summary,        //
+        print_memory,         //
+        print_health,         /* last: the others add to its notes */
     };
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
         sections[i](sink, report);

@@ -53,10 +53,10 @@ static size_t seek(struct call_index *index, uint32_t correlation) {
 
 /* The first call of the right kind still without an operation, else the last such, else any. */
 static uint32_t issuing_call(struct call_index *index, uint32_t correlation, enum op_kind kind) {
-    static const uint8_t issuers[] = {[OP_KERNEL] = CALL_LAUNCH,
-                                      [OP_COPY] = CALL_COPY,
-                                      [OP_MEMSET] = CALL_MEMSET,
-                                      [OP_HOST_FUNCTION] = CALL_HOST_FUNCTION};
+    static const enum call_kind issuers[] = {[OP_KERNEL] = CALL_LAUNCH,
+                                             [OP_COPY] = CALL_COPY,
+                                             [OP_MEMSET] = CALL_MEMSET,
+                                             [OP_HOST_FUNCTION] = CALL_HOST_FUNCTION};
     const struct model_calls *calls = index->calls;
     size_t first = seek(index, correlation);
     size_t past = MIN(first + CANDIDATE_MAX_COUNT, calls->count);

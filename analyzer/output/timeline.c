@@ -36,13 +36,19 @@ void timeline_cover(const struct timeline *timeline, double *slices, int64_t sta
     double per_ns = count / (double)(timeline->end_ns - timeline->start_ns);
     double from = MAX((double)(start_ns - timeline->start_ns) * per_ns, 0);
     double to = MIN((double)(end_ns - timeline->start_ns) * per_ns, count);
-    for (size_t slice = (size_t)MIN(from, count); from < to; from = (double)++slice)
-        slices[slice] += MIN(to, (double)slice + 1) - from;
+    if (from >= to)
+        return;
+    for (int64_t slice = (int64_t)from; (double)slice < to; slice++)
+        slices[slice] += MIN(to, (double)slice + 1) - MAX(from, (double)slice);
 }
 
 static int64_t slice_start_ns(const struct timeline *timeline, size_t slice) {
     double share = (double)slice / (double)timeline->slice_count;
     return timeline->start_ns + llround(share * (double)(timeline->end_ns - timeline->start_ns));
+}
+
+static long step_of(double share, size_t step_count) {
+    return lround(share * (double)(step_count - 1));
 }
 
 static void draw_cell(struct timeline *timeline, const struct lane *lane, size_t slice) {
@@ -55,9 +61,9 @@ static void draw_cell(struct timeline *timeline, const struct lane *lane, size_t
     if (!(share > 0))
         page_print(page, STYLE_DIM, "▁");
     else if (is_copying)
-        page_print(page, STYLE_CYAN, "%s", shades[lround(share * (G_N_ELEMENTS(shades) - 1))]);
+        page_print(page, STYLE_CYAN, "%s", shades[step_of(share, G_N_ELEMENTS(shades))]);
     else
-        page_print(page, STYLE_GREEN, "%s", bars[lround(share * (G_N_ELEMENTS(bars) - 1))]);
+        page_print(page, STYLE_GREEN, "%s", bars[step_of(share, G_N_ELEMENTS(bars))]);
 }
 
 static void draw_lane(struct timeline *timeline, const struct lane *lane) {

@@ -43,7 +43,7 @@ const char *symbols_take(struct symbols *symbols, char *text);
 void symbols_note(struct symbols *symbols, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Resolves a frame, which opens its binary. There is always at least one level. */
-const GArray *symbols_levels(struct symbols *symbols, uint32_t frame);
+const GArray *symbols_levels(struct symbols *symbols, uint32_t index);
 
 /* What is known without opening anything; OWNER_USER for a frame with no module. */
 struct origin symbols_module_origin(const struct symbols *symbols, uint32_t frame);

@@ -9,6 +9,7 @@ unit_dep = declare_dependency(link_with: unit_support, dependencies: analyzer_de
 foreach name : [
   'activity',
   'allocations',
+  'first_launch',
   'format',
   'comparison',
   'model',

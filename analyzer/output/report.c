@@ -11,10 +11,7 @@ struct report *report_new(const struct diagnosis *diagnosis) {
     report->stats = stats_new();
     stats_add(report->stats, model, symbols, STATS_ALL_GROUPS & ~(1u << STATS_DELAYS));
     report->memory = memory_view_new(model, symbols);
-    report->steps = steps_find(model);
-    report->idle = idle_find(model, report->steps);
-    steps_leave_out_idle(report->steps, report->idle);
-    report->loop = loop_view_new(model, symbols, report->steps, report->idle);
+    report->loop = loop_view_new(model, symbols, diagnosis->steps, diagnosis->idle);
     return report;
 }
 
@@ -22,8 +19,6 @@ void report_free(struct report *report) {
     if (!report)
         return;
     loop_view_free(report->loop);
-    g_array_unref(report->idle);
-    steps_free(report->steps);
     memory_view_free(report->memory);
     stats_free(report->stats);
     activity_free(report->activity);

@@ -18,8 +18,6 @@ struct report {
     struct activity *activity;
     struct stats *stats;
     struct memory_view *memory;
-    struct steps *steps;
-    GArray *idle;
     struct loop_view *loop;
 };
 

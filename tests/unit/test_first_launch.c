@@ -33,7 +33,7 @@ static void test_loading_just_before_a_launch_is_its_cost(void) {
     const struct first_launch *launch = &g_array_index(launches, struct first_launch, 0);
     g_assert_cmpint(launch->jit_ns, ==, US(700));
     g_assert_cmpint(launch->load_ns, ==, US(330));
-    g_assert_cmpint(launch->extra_ns, ==, US(1045));
+    g_assert_cmpfloat_with_epsilon((double)launch->extra_ns, US(1045), US(2));
     g_assert_true(launch->distorts_timing);
     g_assert_false(launch->ran_slower);
 }

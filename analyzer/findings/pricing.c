@@ -70,7 +70,8 @@ static void choose(struct pricing *pricing) {
 }
 
 static bool is_worth_alone(const struct pricing *pricing, const struct finding *finding) {
-    return finding->saving_ns >= pricing->warning_ns || finding->stalls_steps;
+    return finding->stalls_steps ||
+           (finding->saving_ns >= pricing->warning_ns && !finding->is_last_resort);
 }
 
 /*
@@ -108,7 +109,8 @@ static bool is_worth_mention(const struct pricing *pricing, struct finding *find
     if (!finding->edits->len)
         return true;
     if (finding->saving_ns != MODEL_UNKNOWN_NS)
-        return finding->severity != SEVERITY_INFO || finding->saving_ns >= pricing->mention_ns;
+        return finding->severity != SEVERITY_INFO || (finding->saving_ns >= pricing->mention_ns &&
+                                                      finding->saving_ns < pricing->warning_ns);
     if (!finding->stalls_steps)
         finding->severity = SEVERITY_INFO;
     g_array_set_size(finding->edits, 0);

@@ -63,6 +63,7 @@ static void report(struct groups *groups, struct group *group, const struct find
     struct finding *finding = group_report(groups, group, type);
     finding->count = round_count;
     finding->stalls_steps = false;
+    finding->is_last_resort = true;
     describe(finding, inquiry, host_ns);
 }
 

@@ -32,6 +32,7 @@ sources = html_sources + files(
   'table.c',
   'text.c',
   'time_parts.c',
+  'timer_view.c',
   'timeline.c',
   'timeline_extras.c',
   'timeline_lanes.c',

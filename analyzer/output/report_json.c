@@ -162,6 +162,7 @@ void report_json(struct table_sink *sink, const struct report *report) {
         startup_json,        //
         findings_json,       //
         first_launches_json, //
+        timers_json,         //
         put_devices,         //
         put_streams,         //
         put_kernels,         //

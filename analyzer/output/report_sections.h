@@ -11,6 +11,7 @@ report_section findings_print, findings_json;
 report_section time_parts_print, time_parts_json;
 report_section startup_print, startup_json;
 report_section first_launches_print, first_launches_json;
+report_section timers_print, timers_json;
 report_section lanes_print, concurrency_print;
 
 #endif

@@ -38,6 +38,7 @@ void report_print(struct table_sink *sink, const struct report *report) {
         time_parts_print,     //
         startup_print,        //
         first_launches_print, //
+        timers_print,         //
         print_loop,           //
         lanes_print,          //
         concurrency_print,    //

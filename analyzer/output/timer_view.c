@@ -1,0 +1,106 @@
+/* What each event timer enclosed, and what a host clock around the launches would have read. */
+#include "model/units.h"
+#include "output/report_sections.h"
+
+enum {
+    INDENT = 2,
+    MOST_TEXT_ROWS = 6,
+    MOST_JSON_ROWS = 1000,
+    LEAST_LEAD_NS = 1000000,
+};
+
+static const char *const verdict_texts[TIMER_VERDICT_COUNT] = {
+    [TIMER_RIGHT] = "the work",
+    [TIMER_MISSES_WORK] = "not the work, which ran outside it",
+    [TIMER_FAILED_WORK] = "nothing: the launches failed",
+    [TIMER_HAS_LOADING] = "mostly a first launch's set-up",
+    [TIMER_HAS_GAPS] = "mostly the GPU waiting for the host",
+    [TIMER_EMPTY] = "no GPU work",
+    [TIMER_NOT_EXAMINED] = "unknown",
+};
+
+static const struct table_column columns[] = {
+    {"site", "Second event", CELL_TEXT},
+    {"measured_ns", "Measured", CELL_DURATION},
+    {"operations", "Operations", CELL_COUNT},
+    {"work_ns", "Their GPU time", CELL_DURATION},
+    {"enclosed_ns", NULL, CELL_DURATION},
+    {"loading_ns", NULL, CELL_DURATION},
+    {"verdict", NULL, CELL_TEXT},
+    {NULL, "What it measured", CELL_TEXT},
+};
+
+static const char *label_of(const struct report *report, uint32_t call) {
+    const struct site *site = symbols_site(report->symbols, report->model->calls.stack[call]);
+    return site ? site->label : NULL;
+}
+
+static void put_timers(struct table_sink *sink, const struct report *report, guint most_rows) {
+    const GArray *timers = report->diagnosis->timers;
+    struct table *table =
+        table_begin(sink, "event_pairs", "Event timers", columns, G_N_ELEMENTS(columns));
+    for (guint i = 0; i < MIN(timers->len, most_rows); i++) {
+        const struct timer *timer = &g_array_index(timers, struct timer, i);
+        int64_t figures[] = {timer->op_count, timer->work_ns, timer->enclosed_ns,
+                             timer->loading_ns};
+        table_text(table, label_of(report, timer->pair->second_record));
+        table_int(table, timer->measured_ns);
+        for (size_t j = 0; j < G_N_ELEMENTS(figures); j++)
+            table_int(table, timer->verdict == TIMER_NOT_EXAMINED ? MODEL_UNKNOWN_NS : figures[j]);
+        table_text(table, timer_verdict_name(timer->verdict));
+        table_text(table, verdict_texts[timer->verdict]);
+    }
+    table_end(table);
+}
+
+static void print_run(const struct page *page, const struct report *report, struct launch_run run) {
+    const char *label = label_of(report, run.first_call);
+    g_autofree char *filling =
+        run.count_until_full ? g_strdup_printf(" The launch queue filled after %s launches and %s; "
+                                               "from then on the host kept the GPU's pace.",
+                                               units_count(run.count_until_full).text,
+                                               units_duration(run.full_after_ns).text)
+                             : g_strdup("");
+    page_heading(page, "Issue time and GPU time");
+    page_paragraph(page, INDENT, STYLE_PLAIN,
+                   "The host issued %s launches%s%s in %s, and the GPU ran them in %s: the host "
+                   "finished %s ahead.%s Events "
+                   "around them measure the GPU's time; a host clock with no sync, only the "
+                   "issuing. The trace cannot see the program's own clock.",
+                   units_count(run.count).text, label ? " from " : "", label ? label : "",
+                   units_duration(run.issue_ns).text, units_duration(run.gpu_ns).text,
+                   units_duration(run.lead_ns).text, filling);
+}
+
+void timers_print(struct table_sink *sink, const struct report *report) {
+    guint count = report->diagnosis->timers->len;
+    put_timers(sink, report, MOST_TEXT_ROWS);
+    if (count > MOST_TEXT_ROWS)
+        page_paragraph(sink->page, INDENT, STYLE_DIM, "and %s more",
+                       units_count(count - MOST_TEXT_ROWS).text);
+    struct launch_run run = launch_run_furthest_ahead(report->diagnosis->graph);
+    if (run.lead_ns >= MAX(LEAST_LEAD_NS, report->diagnosis->working_ns / 10))
+        print_run(sink->page, report, run);
+}
+
+void timers_json(struct table_sink *sink, const struct report *report) {
+    struct json *json = sink->json;
+    json_begin_object(json, "timers");
+    json_int(json, "event_pair_count", report->diagnosis->timers->len);
+    put_timers(sink, report, MOST_JSON_ROWS);
+    struct launch_run run = launch_run_furthest_ahead(report->diagnosis->graph);
+    if (run.count) {
+        json_begin_object(json, "launch_run");
+        json_string(json, "site", label_of(report, run.first_call));
+        json_int(json, "launches", run.count);
+        json_int(json, "issue_ns", run.issue_ns);
+        json_int(json, "gpu_ns", run.gpu_ns);
+        json_int(json, "lead_ns", run.lead_ns);
+        json_int(json, "queue_full_after_ns",
+                 run.count_until_full ? run.full_after_ns : MODEL_UNKNOWN_NS);
+        json_end_object(json);
+    } else {
+        json_null(json, "launch_run");
+    }
+    json_end_object(json);
+}

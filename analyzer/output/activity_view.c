@@ -72,7 +72,7 @@ void concurrency_print(struct table_sink *sink, const struct report *report) {
     const struct activity *activity = report->activity;
     for (uint32_t i = 0; i < activity->device_count; i++) {
         const struct device_activity *device = &activity->devices[i];
-        if (device->op_count < 2 || device->last_ns == device->first_ns)
+        if (!device->max_kernels || device->op_count < 2 || device->last_ns == device->first_ns)
             continue;
         if (activity->used_device_count > 1)
             page_heading(sink->page, "Concurrency on GPU %u",

@@ -9,7 +9,7 @@ enum {
     PROBLEM_MAX_COUNT = 8,
     SAME_KIND_MAX_COUNT = 2, /* of those that are only worth knowing */
     SMALL_MAX_COUNT = 4,
-    COUNT_COLUMNS = 20,
+    PLACE_MAX_COLUMNS = 120,
 };
 #define NOTABLE_SHARE 0.05
 
@@ -26,10 +26,22 @@ static char *saving_text(const struct report *report, int64_t saving_ns) {
                            units_percent(units_share(saving_ns, wall_ns(report))).text);
 }
 
+/* Where causes hide each other, a fix alone saves far less than it adds to the others. */
+static bool is_hidden(const struct report *report, const struct finding *finding) {
+    int64_t alone_ns = MAX(finding->saving_ns, 0);
+    return finding->saving_with_others_ns > alone_ns + alone_ns / 2 &&
+           units_share(finding->saving_with_others_ns, report->diagnosis->working_ns) >=
+               NOTABLE_SHARE;
+}
+
 static char *headline_of(const struct report *report, const struct finding *finding) {
     const char *headline = finding->headline ? finding->headline : finding->type->title;
     if (finding->severity == SEVERITY_ERROR)
         return g_strconcat("Error: ", headline, NULL);
+    if (is_hidden(report, finding)) {
+        g_autofree char *joint = saving_text(report, finding->saving_with_others_ns);
+        return g_strdup_printf("With the other fixes, would save %s: %s", joint, headline);
+    }
     if (finding->saving_ns <= 0)
         return g_strconcat(finding->severity == SEVERITY_WARNING ? "Warning: " : "", headline,
                            NULL);
@@ -55,24 +67,14 @@ static void print_place(const struct page *page, const struct report *report,
     g_autofree char *place = place_of(report, finding);
     if (!place)
         return;
-    g_autofree char *fitted = text_fit(place, MAX(page->columns - COUNT_COLUMNS, 40) - INDENT);
+    size_t count_columns = finding->count > 1 ? strlen(units_times(finding->count).text) + 2 : 0;
+    size_t columns = MIN(page->columns, PLACE_MAX_COLUMNS) - INDENT;
+    g_autofree char *fitted = text_fit(place, columns - MIN(count_columns, columns / 4));
     size_t column = page_print(page, STYLE_CYAN, "%*s%s", INDENT, "", fitted);
     if (finding->count > 1)
         page_end_right(page, column, STYLE_PLAIN, units_times(finding->count).text);
     else
         page_newline(page);
-}
-
-/* Where causes hide each other, a fix alone saves less than it adds to the others. */
-static void print_joint_saving(const struct page *page, const struct report *report,
-                               const struct finding *finding) {
-    int64_t alone_ns = MAX(finding->saving_ns, 0);
-    if (finding->saving_with_others_ns <= alone_ns + alone_ns / 2 ||
-        units_share(finding->saving_with_others_ns, report->diagnosis->working_ns) < NOTABLE_SHARE)
-        return;
-    g_autofree char *saving = saving_text(report, finding->saving_with_others_ns);
-    page_paragraph(page, INDENT, STYLE_PLAIN,
-                   "Another cause hides it: with the other fixes made, it would save %s.", saving);
 }
 
 static void print_headline(const struct page *page, const struct finding *finding,
@@ -91,7 +93,10 @@ static void print_finding(const struct page *page, const struct report *report,
     print_place(page, report, finding);
     if (finding->detail && *finding->detail)
         page_paragraph(page, INDENT, STYLE_PLAIN, "%s", finding->detail);
-    print_joint_saving(page, report, finding);
+    if (is_hidden(report, finding))
+        page_paragraph(
+            page, INDENT, STYLE_PLAIN, "Another cause hides it: this fix alone would save %s.",
+            finding->saving_ns > 0 ? units_duration(finding->saving_ns).text : "nothing");
     if (finding->fix)
         page_paragraph(page, INDENT, STYLE_PLAIN, "%s: %s",
                        finding->severity == SEVERITY_INFO ? "Next" : "Fix", finding->fix);
@@ -174,7 +179,7 @@ static size_t print_small(const struct page *page, const struct report *report) 
         if (!is_small(finding) || ++count > SMALL_MAX_COUNT)
             continue;
         if (count == 1)
-            page_heading(page, "Too small to be worth fixing");
+            page_heading(page, "Smaller matters");
         g_autofree char *headline = headline_of(report, finding);
         g_autofree char *line = g_strconcat(headline, finding->site ? ", at " : NULL,
                                             finding->site ? finding->site->label : NULL, NULL);

@@ -3,11 +3,13 @@
 #include "model/interner.h"
 #include "model/units.h"
 #include "output/report_sections.h"
+#include "output/text.h"
 
 enum {
     TRIGGER_MAX_ROWS = 5,
     FIRST_LAUNCH_MAX_ROWS = 4,
     JSON_MAX_ROWS = 100,
+    NAME_MAX_COLUMNS = 40,
 };
 
 /* The costs of one part that one place in the source paid. */
@@ -34,7 +36,7 @@ static GArray *triggers_new(const struct report *report) {
         const struct startup_cost *cost = &g_array_index(costs, struct startup_cost, i);
         struct trigger_key key = {.part = cost->part};
         if (cost->call != MODEL_NONE) {
-            key.call = symbols_call_name(report->symbols, cost->call);
+            key.call = g_intern_string(symbols_call_name(report->symbols, cost->call));
             key.site = symbols_site(report->symbols, report->model->calls.stack[cost->call]);
         }
         uint32_t index = interner_add(&keys, &key);
@@ -117,7 +119,9 @@ static void put_first_launches(struct table_sink *sink, const struct report *rep
         table_int(table, launch->later_call_ns);
         table_int(table, launch->run_ns);
         table_int(table, launch->later_run_ns);
-        table_text(table, symbols_kernel_short_name(report->symbols, launch->name));
+        g_autofree char *name =
+            text_fit(symbols_kernel_short_name(report->symbols, launch->name), NAME_MAX_COLUMNS);
+        table_text(table, name);
         table_text(table, symbols_kernel_name(report->symbols, launch->name));
     }
     table_end(table);
@@ -125,14 +129,21 @@ static void put_first_launches(struct table_sink *sink, const struct report *rep
 
 static void advise(const struct page *page, const struct report *report,
                    const struct first_launch *launch) {
+    g_autofree char *name =
+        text_fit(symbols_kernel_short_name(report->symbols, launch->name), NAME_MAX_COLUMNS);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "The first launch of %s took %s longer than a usual one.", name,
+                    units_duration(launch->extra_ns).text);
+    int64_t rest_ns =
+        launch->call_ns - launch->later_call_ns - MAX(launch->load_ns, 0) - MAX(launch->jit_ns, 0);
+    if (2 * rest_ns > launch->extra_ns)
+        g_string_append_printf(
+            text, " The call spent %s of that on neither loading nor JIT that is on record.",
+            units_duration(rest_ns).text);
+    if (launch->ran_slower)
+        g_string_append(text, " It ran slower on the GPU, as with cold caches or low clocks.");
     page_paragraph(page, 2, STYLE_PLAIN,
-                   "The first launch of %s took %s longer than a usual one%s. Discard the first "
-                   "timing, or launch once before timing.",
-                   symbols_kernel_short_name(report->symbols, launch->name),
-                   units_duration(launch->extra_ns).text,
-                   launch->ran_slower
-                       ? ", and ran slower on the GPU too, as with cold caches or low clocks"
-                       : "");
+                   "%s Discard the first timing, or launch once before timing.", text->str);
 }
 
 void first_launches_print(struct table_sink *sink, const struct report *report) {

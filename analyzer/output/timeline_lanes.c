@@ -53,8 +53,10 @@ static void say_left_out(const struct timeline *timeline, size_t count, const ch
 
 static char *thread_label(const struct model *model, uint32_t index) {
     const struct model_thread *thread = MODEL_AT(model, threads, model_thread, index);
-    if (thread->name && thread->name != model->process.name)
-        return g_strdup_printf("%s %u", model_string(model, thread->name), thread->id);
+    /* A thread that was never named has the first 15 bytes of its program's name. */
+    const char *name = model_string(model, thread->name);
+    if (!g_str_has_prefix(model_string(model, model->process.name), name))
+        return g_strdup_printf("%u %s", thread->id, name);
     return g_strdup_printf("thread %u", thread->id);
 }
 

@@ -249,13 +249,13 @@ def test_stacks_hold_the_line_of_the_call(lab, route):
 
 @unsanitized
 def test_look_alike_stacks_are_told_apart(lab):
-    program = lab.program("sites")
+    program = lab.program("stacks")
     lab.run(program)
     trace = lab.records()
     calls = trace.calls("cudaMemset")
     assert len({call.bytes for call in calls}) == 9
     for call in calls:
-        assert f"sites.c:{call.bytes}" in places(trace, call, program)
+        assert f"stacks.c:{call.bytes}" in places(trace, call, program)
 
 
 def test_loads_jit_and_wrong_architecture(lab):

@@ -1,12 +1,23 @@
 #include "cli/diagnose.h"
 
 #include "cli/progress.h"
+#include "model/units.h"
+
+static void note_earlier_calls(struct model *model) {
+    if (model->start_ns && model->orphans->len)
+        g_ptr_array_add(model->health.notes,
+                        g_strdup_printf("The calls behind %s of the %s GPU operations lie before this "
+                                        "part of the run, so what held those up is unknown.",
+                                        units_count(model->orphans->len).text,
+                                        units_count(model->ops.count).text));
+}
 
 struct diagnosis *invocation_diagnose(const struct invocation *invocation, const char *path,
                                       GError **error) {
     struct model *model = invocation_read(invocation, path, error);
     if (!model)
         return NULL;
+    note_earlier_calls(model);
     struct diagnosis *diagnosis = diagnosis_new(
         model, symbols_new(model, invocation->binaries_dirs), progress_show, "Analyzing");
     progress_clear();

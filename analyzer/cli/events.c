@@ -1,6 +1,9 @@
 #include "cli/commands.h"
 #include "output/event_table.h"
 
+#define FIRST_LEAD_NS INT64_C(1000000000)
+#define LAST_LEAD_NS (100 * FIRST_LEAD_NS)
+
 static char *kind_list, *name_part;
 static gboolean with_stacks;
 
@@ -23,18 +26,43 @@ static bool check_kinds(char **kinds, GError **error) {
     return true;
 }
 
+static bool has_orphan_in(const struct model *model, const struct model_window *window) {
+    for (uint32_t i = 0; i < model->orphans->len; i++) {
+        uint32_t op = MODEL_AT(model, orphans, model_orphan, i)->op;
+        if (model_window_overlaps(window, model->ops.start_ns[op], model->ops.end_ns[op]))
+            return true;
+    }
+    return false;
+}
+
+/* The host runs ahead, so a window's operations were launched, and held up, before it. */
+static struct model *read_with_lead_in(const struct invocation *invocation, GError **error) {
+    const struct model_window *window = &invocation->read.window;
+    struct invocation wider = *invocation;
+    wider.read.window.whole_events = true;
+    struct model *model = invocation_read(&wider, wider.arguments[0], error);
+    for (int64_t lead_ns = FIRST_LEAD_NS; model && wider.read.window.from_ns &&
+                                          lead_ns <= LAST_LEAD_NS && has_orphan_in(model, window);
+         lead_ns *= 10) {
+        wider.read.window.from_ns = MAX(window->from_ns - lead_ns, 0);
+        struct model *longer = read_trace(wider.arguments[0], &wider.read, NULL);
+        if (!longer)
+            break;
+        model_free(model);
+        model = longer;
+    }
+    return model;
+}
+
 static enum exit_status run(const struct invocation *invocation, GError **error) {
     g_auto(GStrv) kinds = kind_list ? g_strsplit(kind_list, ",", -1) : NULL;
-    struct invocation uncut = *invocation;
-    uncut.read.window.whole_events = true;
-    struct model *model =
-        check_kinds(kinds, error) ? invocation_read(&uncut, uncut.arguments[0], error) : NULL;
+    struct model *model = check_kinds(kinds, error) ? read_with_lead_in(invocation, error) : NULL;
     if (!model)
         return EXIT_ERROR;
     struct symbols *symbols = symbols_new(model, invocation->binaries_dirs);
     struct graph *graph = graph_new(model);
     struct table_sink sink = invocation_begin_output(invocation);
-    event_table(&sink, &(struct event_query){model, symbols, graph, (const char *const *)kinds,
+    event_table(&sink, &(struct event_query){model, symbols, graph, invocation->read.window, (const char *const *)kinds,
                                              name_part, with_stacks});
     invocation_end_with_health(&sink, model, symbols);
     graph_free(graph);

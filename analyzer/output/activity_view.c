@@ -1,4 +1,5 @@
 /* The report's picture of the GPU: its lanes, and how much ran at once. */
+#include "analysis/call_site.h"
 #include "model/units.h"
 #include "output/health.h"
 #include "output/report_sections.h"
@@ -55,9 +56,8 @@ static void print_idle(const struct page *page, const struct report *report,
                        const struct device_activity *device) {
     const struct model *model = report->model;
     const struct idle_gap *longest = &device->longest_gaps[0];
-    uint32_t call = model->ops.call[longest->next_op];
     const struct site *site =
-        call == MODEL_NONE ? NULL : symbols_site(report->symbols, model->calls.stack[call]);
+        call_site(report->diagnosis->graph, report->symbols, model->ops.call[longest->next_op]);
     g_autofree char *name =
         text_fit(symbols_op_name(report->symbols, longest->next_op), NAME_MAX_COLUMNS);
     page_paragraph(page, 2, STYLE_PLAIN,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/call_site.h"
 #include "model/units.h"
 
 const char *const event_kinds[] = {"call",  "kernel",   "copy",   "memset", "host_function",
@@ -127,8 +128,8 @@ static char *stack_text(struct symbols *symbols, uint32_t stack) {
     return g_string_free(text, !text->len);
 }
 
-static void put_site(struct table *table, const struct event_query *query, uint32_t stack) {
-    const struct site *site = symbols_site(query->symbols, stack);
+static void put_site(struct table *table, const struct event_query *query, uint32_t call) {
+    const struct site *site = call_site(query->graph, query->symbols, call);
     table_text(table, site ? site->label : NULL);
     table_text(table, site ? site->frame.file : NULL);
     put_id(table, site && site->frame.line, site ? site->frame.line : 0);
@@ -149,9 +150,7 @@ static char *op_remark(const struct event_query *query, uint32_t op) {
         g_string_append(text, ": ");
         append_op(text, query, ops->held_by[op]);
     }
-    uint32_t via = ops->held_via[op];
-    const struct site *site =
-        via == MODEL_NONE ? NULL : symbols_site(query->symbols, query->model->calls.stack[via]);
+    const struct site *site = call_site(query->graph, query->symbols, ops->held_via[op]);
     if (site)
         g_string_append_printf(text, ", through %s", site->label);
     int64_t unexplained_ns = graph_unexplained_ns(query->graph, op);
@@ -211,14 +210,14 @@ static void put_event(struct table *table, const struct event_query *query,
     table_text(table, event->name);
     put_place(table, model, event);
     put_arguments(table, model, event);
-    put_site(table, query, stack);
+    put_site(table, query, event->call);
     put_cause(table, query, event);
     g_autofree char *frames = query->with_stacks ? stack_text(query->symbols, stack) : NULL;
     table_text(table, frames);
 }
 
 static bool is_wanted(const struct event_query *query, const struct event *event) {
-    return (query->kinds ? g_strv_contains(query->kinds, event->kind)
+    return model_window_overlaps(&query->window, event->start_ns, event->end_ns) && (query->kinds ? g_strv_contains(query->kinds, event->kind)
                          : !g_str_equal(event->kind, "tracer")) &&
            (!query->name_part || strstr(event->name, query->name_part));
 }

@@ -3,6 +3,7 @@
 #define GPUTRACE_OUTPUT_EVENT_TABLE_H
 
 #include "analysis/graph.h"
+#include "model/builder.h"
 #include "output/table.h"
 #include "symbols/symbols.h"
 
@@ -14,6 +15,7 @@ struct event_query {
     const struct model *model;
     struct symbols *symbols;
     const struct graph *graph;
+    struct model_window window; /* the model may hold more */
     const char *const *kinds; /* ending in NULL; NULL for all but the tracer's own work */
     const char *name_part;    /* or NULL */
     bool with_stacks;

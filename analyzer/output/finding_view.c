@@ -109,6 +109,10 @@ static void print_no_problem(const struct page *page, const struct report *repor
     if (!(model->features & MODEL_HAS_GPU_TIMING))
         page_paragraph(page, 0, STYLE_GREEN,
                        "Nothing worth fixing in the calls. What happened on the GPU is unknown.");
+    else if (model->start_ns && model->orphans->len > model->ops.count / 2)
+        page_paragraph(page, 0, STYLE_PLAIN,
+                       "Too little is known to judge this part: most of its GPU work was launched "
+                       "before it. Start the window earlier.");
     else if (!health_gpu_is_whole(model))
         page_paragraph(page, 0, STYLE_GREEN, "Nothing worth fixing in the part that was recorded.");
     else if (units_share(unexplained_ns, report->diagnosis->working_ns) > NOTABLE_SHARE)

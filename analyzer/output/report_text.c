@@ -10,8 +10,8 @@ enum {
 static void print_summary(struct table_sink *sink, const struct report *report) {
     stats_table(sink, report->stats, STATS_KERNELS, SUMMARY_MAX_ROWS);
     stats_table(sink, report->stats, STATS_TRANSFERS, SUMMARY_MAX_ROWS);
-    health_print_gpu_caveat(sink->page, report->model);
     stats_table(sink, report->stats, STATS_CALLS, SUMMARY_MAX_ROWS);
+    health_print_gpu_caveat(sink->page, report->model);
 }
 
 static void print_loop(struct table_sink *sink, const struct report *report) {

@@ -1,4 +1,5 @@
 /* Start-up by part and by the call that paid; and first launches beside later ones. */
+#include "analysis/call_site.h"
 #include "analysis/first_launch.h"
 #include "model/interner.h"
 #include "model/units.h"
@@ -37,7 +38,7 @@ static GArray *triggers_new(const struct report *report) {
         struct trigger_key key = {.part = cost->part};
         if (cost->call != MODEL_NONE) {
             key.call = g_intern_string(symbols_call_name(report->symbols, cost->call));
-            key.site = symbols_site(report->symbols, report->model->calls.stack[cost->call]);
+            key.site = call_site(report->diagnosis->graph, report->symbols, cost->call);
         }
         uint32_t index = interner_add(&keys, &key);
         g_array_set_size(triggers, keys.rows->len);
@@ -138,7 +139,8 @@ static void advise(const struct page *page, const struct report *report,
         launch->call_ns - launch->later_call_ns - MAX(launch->load_ns, 0) - MAX(launch->jit_ns, 0);
     if (2 * rest_ns > launch->extra_ns)
         g_string_append_printf(
-            text, " The call spent %s of that on neither loading nor JIT that is on record.",
+            text,
+            " Of that, %s was neither loading nor JIT, and the trace does not show what it was.",
             units_duration(rest_ns).text);
     if (launch->ran_slower)
         g_string_append(text, " It ran slower on the GPU, as with cold caches or low clocks.");

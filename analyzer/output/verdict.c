@@ -59,11 +59,28 @@ static void append_concurrency(GString *text, const struct activity *activity) {
         g_string_append_printf(text, ", with up to %u kernels at once", activity->max_kernels);
 }
 
+static bool starts_cuda(enum startup_part part) {
+    return part != STARTUP_MODULE_LOAD && part != STARTUP_JIT;
+}
+
+/* The time after start-up, less what later devices and libraries took to start. */
+static int64_t time_after_ns(const struct report *report, int64_t from_ns) {
+    const struct model *model = report->model;
+    if (model->ops.count)
+        from_ns = MIN(from_ns, model->ops.start_ns[0]);
+    int64_t time_ns = model->end_ns - from_ns;
+    const GArray *costs = report->diagnosis->startup->costs;
+    for (uint32_t i = 0; i < costs->len && time_ns > 0; i++) {
+        const struct startup_cost *cost = &g_array_index(costs, struct startup_cost, i);
+        if (starts_cuda(cost->part) && cost->start_ns >= from_ns)
+            time_ns -= cost->cost_ns;
+    }
+    return time_ns;
+}
+
 static void append_work(GString *text, const struct report *report, int64_t from_ns) {
     const struct model *model = report->model;
     const struct activity *activity = report->activity;
-    if (model->ops.count)
-        from_ns = MIN(from_ns, model->ops.start_ns[0]);
     if (!model->calls.count && !model->ops.count) {
         g_string_append(text, "no CUDA calls and no GPU work");
     } else if (!(model->features & MODEL_HAS_GPU_TIMING)) {
@@ -74,8 +91,8 @@ static void append_work(GString *text, const struct report *report, int64_t from
         g_string_append(text, health_gpu_is_whole(model) ? "the GPU ran nothing"
                                                          : "no GPU work is on record");
     } else {
-        double share =
-            units_share(activity->busy_ns / activity->used_device_count, model->end_ns - from_ns);
+        int64_t busy_ns = activity->busy_ns / activity->used_device_count;
+        double share = units_share(busy_ns, MAX(time_after_ns(report, from_ns), busy_ns));
         g_string_append_printf(text, "the GPU%s busy %s%s of the time",
                                activity->used_device_count > 1 ? "s were" : " was",
                                health_gpu_is_whole(model) ? "" : "at least ",
@@ -86,9 +103,9 @@ static void append_work(GString *text, const struct report *report, int64_t from
 
 void verdict_print(struct table_sink *sink, const struct report *report) {
     const struct startup *startup = report->diagnosis->startup;
-    int64_t startup_ns = MAX(startup->part_ns[STARTUP_DRIVER], 0) +
-                         MAX(startup->part_ns[STARTUP_CONTEXT], 0) +
-                         MAX(startup->part_ns[STARTUP_UNSPLIT], 0);
+    int64_t startup_ns = 0;
+    for (int part = 0; part < STARTUP_PART_COUNT; part++)
+        startup_ns += starts_cuda(part) ? MAX(startup->part_ns[part], 0) : 0;
     g_autoptr(GString) text = g_string_new(NULL);
     append_subject(text, report);
     append_devices(text, report);

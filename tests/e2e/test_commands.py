@@ -71,7 +71,10 @@ def test_a_window_cuts_the_report_but_not_an_event(run):
     window = ["--from", f"{start_ns}ns", "--to", f"{start_ns + 5000}ns"]
     totals = run.report(run.trace, *window)["totals"]
     assert (totals["wall_ns"], totals["gpu_busy_ns"]) == (5000, 5000)
-    assert long["duration_ns"] in [event["duration_ns"] for event in events(run, *window)]
+    assert long in events(run, *window)
+    late = ["--from", f"{long['start_ns'] + long['duration_ns'] - 1000}ns"]
+    assert long in events(run, *late)
+    assert "lie before this part" in run.report(run.trace, *late)["health"]["notes"][-1]
     assert run.report(run.trace, "--from", "1h")["totals"]["calls"] == 0
 
 

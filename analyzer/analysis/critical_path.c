@@ -121,6 +121,7 @@ static void charge_gap(struct walk *walk, uint32_t call) {
         charge_some(walk, PATH_TRACER, tracer_ns, from_ns);
     if (walk->idle->len && to_ns > from_ns)
         charge_some(walk, PATH_IDLE, idle_within_ns(walk->idle, from_ns, to_ns), from_ns);
+    charge_until(walk, PATH_AFTER_CUDA, MAX(from_ns, walk->startup->last_use_ns));
     charge_until(walk, PATH_HOST, MAX(from_ns, walk->startup->end_ns));
     /* Between the driver's start and the context's, a framework is still importing. */
     bool is_whole =
@@ -160,6 +161,7 @@ static void begin_at_last_event(struct walk *walk) {
             walk->op = MODEL_NONE;
         }
     }
+    charge_until(walk, PATH_AFTER_CUDA, MAX(last_ns, walk->startup->last_use_ns));
     charge_until(walk, PATH_HOST, last_ns);
 }
 
@@ -216,6 +218,7 @@ static const struct {
     [PATH_UNTIMED] = {"waiting for untimed GPU work", "untimed"},
     [PATH_MPI] = {"MPI calls", "mpi"},
     [PATH_IDLE] = {"idle, waiting for input", "idle"},
+    [PATH_AFTER_CUDA] = {"the program, after the GPU's last work", "after_cuda"},
     [PATH_TRACER] = {"tracing (estimated)", "tracer"},
     [PATH_UNEXPLAINED] = {"unexplained", "unexplained"},
 };

@@ -16,7 +16,8 @@ enum path_part {
     PATH_LATENCY, /* from an operation's release to its start */
     PATH_UNTIMED, /* waiting for GPU work that has no times */
     PATH_MPI,
-    PATH_IDLE, /* waiting for input, as a server does */
+    PATH_IDLE,       /* waiting for input, as a server does */
+    PATH_AFTER_CUDA, /* the program, after the last GPU work and the last wait for it */
     PATH_TRACER,
     PATH_UNEXPLAINED,
     PATH_PART_COUNT

@@ -102,6 +102,20 @@ static void total(struct startup *startup, const struct model *model) {
             startup->part_ns[part] = MODEL_UNKNOWN_NS;
 }
 
+static int64_t find_last_use_ns(const struct graph *graph) {
+    const struct model *model = graph->model;
+    if (!(model->features & MODEL_HAS_PROCESS_START) || model->health.is_window ||
+        !model->health.ended)
+        return model->end_ns;
+    for (uint32_t call = model->calls.count; call-- > 0;) {
+        enum wait wait = graph->calls.wait[call];
+        if (call_kind_issues_work(model->calls.kind[call]) || model->calls.kind[call] == CALL_MPI ||
+            (wait != WAIT_NONE && wait != WAIT_IMPLICIT))
+            return model->calls.end_ns[call];
+    }
+    return model->end_ns;
+}
+
 struct startup *startup_new(const struct model *model, const struct graph *graph) {
     struct startup *startup = g_new0(struct startup, 1);
     startup->costs = g_array_new(FALSE, FALSE, sizeof(struct startup_cost));
@@ -115,6 +129,7 @@ struct startup *startup_new(const struct model *model, const struct graph *graph
     total(startup, model);
     startup->first_call_ns = model->calls.count ? model->calls.start_ns[0] : model->start_ns;
     startup->end_ns = MAX(startup->end_ns, startup->first_call_ns);
+    startup->last_use_ns = find_last_use_ns(graph);
     g_array_unref(account.tracer);
     g_array_unref(account.charged);
     return startup;

@@ -25,6 +25,7 @@ struct startup {
     GArray *costs;                       /* struct startup_cost, by start */
     int64_t first_call_ns;               /* when CUDA was first called */
     int64_t end_ns;                      /* when the first context was ready */
+    int64_t last_use_ns; /* after it a whole run only ends; the trace's end for a part of one */
 };
 
 struct graph;

@@ -39,8 +39,8 @@ static void run_rules(struct diagnosis *diagnosis) {
 }
 
 static void account_for_time(struct diagnosis *diagnosis) {
-    static const enum path_part not_work[] = {PATH_BEFORE_CUDA, PATH_STARTUP, PATH_LOADING,
-                                              PATH_IDLE, PATH_TRACER};
+    static const enum path_part not_work[] = {PATH_BEFORE_CUDA, PATH_STARTUP,    PATH_LOADING,
+                                              PATH_IDLE,        PATH_AFTER_CUDA, PATH_TRACER};
     critical_path_find(&diagnosis->path, diagnosis->graph, diagnosis->startup, diagnosis->idle);
     diagnosis->tracer_ns = diagnosis->path.part_ns[PATH_TRACER];
     diagnosis->working_ns = diagnosis->model->end_ns - diagnosis->model->start_ns;

@@ -37,7 +37,8 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
     struct gaps brief = {0}, *top = by_stack;
     for (uint32_t call = 0; call < model->calls.count; call++) {
         if (!diagnosis->path.call_is_on_path[call] ||
-            model->calls.start_ns[call] <= diagnosis->startup->end_ns)
+            model->calls.start_ns[call] <= diagnosis->startup->end_ns ||
+            model->calls.start_ns[call] > diagnosis->startup->last_use_ns)
             continue;
         int64_t gap_ns = (int64_t)inquiry->graph->calls.gap_ns[call];
         if (gap_ns >= SHORT_GAP_NS)

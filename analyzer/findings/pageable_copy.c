@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "findings/groups.h"
 #include "findings/waits.h"
 #include "model/units.h"
@@ -6,7 +8,9 @@
 #define LEAST_RATED_BYTES (1 << 20)
 #define LINK_EFFICIENCY 0.8
 #define PINNING_NS_PER_BYTE 0.4
-#define LEAST_REPEATS 4 /* fewer copies do not earn back the pinning of their buffer */
+/* Fewer copies than this, in fewer rounds of work, do not earn back the pinning of a buffer. */
+#define LEAST_REPEATS 8
+#define LEAST_ROUNDS 3
 
 /* The best that this run shows, else what the link allows, else what such a card's link does. */
 static double pinned_bytes_per_ns(const struct model *model) {
@@ -81,8 +85,29 @@ static void consider(struct groups *groups, uint32_t call, double bytes_per_ns) 
     }
 }
 
-static void describe(struct finding *finding, const struct inquiry *inquiry, bool blocks,
-                     double bytes_per_ns) {
+/* A program's set-up or its final result: few copies, no work between, and none held up by any. */
+static bool is_one_off(const struct inquiry *inquiry, const struct group *group) {
+    const struct model *model = inquiry->model;
+    uint32_t round_count = 1;
+    if (group->calls->len >= LEAST_REPEATS)
+        return false;
+    for (guint i = 0; i < group->calls->len; i++) {
+        uint32_t call = group_call(group, i), op = model->calls.first_op[call];
+        uint32_t awaited = inquiry->graph->calls.awaited[call];
+        if (op != MODEL_NONE && awaited == op)
+            awaited = inquiry->graph->ops.held_by[op];
+        if (inquiry->is_explained[call] && awaited != MODEL_NONE &&
+            model->ops.kind[awaited] == OP_KERNEL)
+            return false;
+        uint32_t previous = i ? group_call(group, i - 1) : call;
+        round_count += memchr(model->calls.kind + previous, CALL_LAUNCH, call - previous) != NULL;
+    }
+    return round_count < LEAST_ROUNDS;
+}
+
+static void describe(struct finding *finding, const struct inquiry *inquiry,
+                     const struct group *group, double bytes_per_ns) {
+    bool is_setup = is_one_off(inquiry, group), blocks = group->tally && !is_setup;
     uint32_t call = finding->example.call, op = finding->example.op;
     struct copy_ends ends = copy_ends_of(inquiry->model, call);
     const char *direction = ends.source == MEMORY_PAGEABLE ? "from" : "to";
@@ -103,15 +128,13 @@ static void describe(struct finding *finding, const struct inquiry *inquiry, boo
             detail, " It ran at %s; pinned, about %s is likely.",
             units_rate(1e9 * (double)ends.bytes / (double)model_op_ns(inquiry->model, op)).text,
             units_rate(1e9 * bytes_per_ns).text);
-    append_worst_wait(detail, inquiry, finding);
+    if (blocks)
+        append_worst_wait(detail, inquiry, finding);
     if (op == MODEL_NONE) {
         append_untimed_caveat(detail);
-        inquiry_leave_unpriced(inquiry, finding,
-                               blocks && finding->count >= LEAST_REPEATS ? finding->cost_ns : 0);
+        inquiry_leave_unpriced(inquiry, finding, blocks ? finding->cost_ns : 0);
     }
-    bool is_one_off =
-        is_large && finding->count < LEAST_REPEATS && finding->example.awaited_op == MODEL_NONE;
-    if (is_one_off) {
+    if (is_setup) {
         g_string_append_printf(detail,
                                " Pinning the buffer would itself take about %s, so it pays only if "
                                "the buffer is used again.",
@@ -141,7 +164,7 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
         struct group *group = groups_at(&groups, i);
         if (group->worst.op != MODEL_NONE ||
             inquiry_share(inquiry, group->cost_ns) >= INQUIRY_MENTION_SHARE)
-            describe(group_report(&groups, group, type), inquiry, group->tally > 0, bytes_per_ns);
+            describe(group_report(&groups, group, type), inquiry, group, bytes_per_ns);
     }
 }
 

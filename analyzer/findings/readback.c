@@ -3,6 +3,7 @@
 #include "model/units.h"
 
 #define LEAST_ROUNDS 3
+#define LEAST_CHURN_NS 50000
 
 static bool is_wait_for_results(const struct inquiry *inquiry, uint32_t call) {
     enum wait wait = inquiry->graph->calls.wait[call];
@@ -44,7 +45,8 @@ static void describe(struct finding *finding, const struct inquiry *inquiry, int
 static void report(struct groups *groups, struct group *group, const struct finding_type *type,
                    const uint32_t *rounds) {
     const struct inquiry *inquiry = groups->inquiry;
-    uint32_t round_count = 0, last_round = rounds[group_call(group, group->calls->len - 1)];
+    uint32_t round_count = 0, churning_count = 0,
+             last_round = rounds[group_call(group, group->calls->len - 1)];
     int64_t host_ns = 0;
     for (guint i = 0; i < group->calls->len; i++) {
         uint32_t call = group_call(group, i);
@@ -54,8 +56,15 @@ static void report(struct groups *groups, struct group *group, const struct find
         if (rounds[call] == last_round || !inquiry_holds_up_work(inquiry, call))
             continue;
         group_edit(group, call, CHANGE_NO_WAIT, 0);
-        host_ns += ends_round ? time_to_next_launch_ns(inquiry->graph, call) : 0;
+        if (ends_round) {
+            struct host_turn turn = host_turn_after(inquiry->graph, call);
+            host_ns += turn.code_ns;
+            churning_count += turn.allocating_ns > 2 * turn.code_ns + LEAST_CHURN_NS;
+        }
     }
+    /* Then the host's turn is not its own work, and allocation-churn has the better cure. */
+    if (churning_count > round_count / 2)
+        return;
     bool is_timed = !(inquiry->model->calls.flags[group->worst.call] & CALL_FLAG_NO_GPU_TIMING);
     if (round_count < LEAST_ROUNDS || !group->edits->len ||
         (!is_timed && inquiry_share(inquiry, MIN(group->cost_ns, host_ns)) < INQUIRY_MENTION_SHARE))

@@ -121,7 +121,8 @@ static void describe(struct finding *finding, const struct inquiry *inquiry, boo
                                         units_count(finding->count).text,
                                         is_alike ? ", perhaps because they must" : "");
     finding->detail = g_strdup_printf(
-        "Each %s uses about %s of the GPU, and waits for the one before it. %s", kernel, share.text,
+        "Each launch of %s uses about %s of the GPU, and waits for the one before it. %s", kernel,
+        share.text,
         is_alike ? "They get the same pointers, so each probably needs the last one's results."
         : launch_pointer(inquiry->model, finding->example.call, 0)
             ? "They get different pointers, so they look independent."

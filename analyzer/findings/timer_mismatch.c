@@ -29,9 +29,10 @@ static void describe(struct finding *finding, const struct inquiry *inquiry,
     } else {
         finding->severity = SEVERITY_INFO;
         finding->headline = g_strdup("an event timer includes a first launch's set-up");
-        finding->detail = g_strdup_printf(
-            "It measured %s, of which %s was loading or compiling code. The work took %s.",
-            measured.text, units_duration(timer->loading_ns).text, work.text);
+        finding->detail =
+            g_strdup_printf("It measured %s, of which %s was the first launch loading code and "
+                            "setting up. The work took %s.",
+                            measured.text, units_duration(timer->loading_ns).text, work.text);
         finding->fix = g_strdup("Discard the first timing, or launch the kernel once before it.");
     }
 }

@@ -22,15 +22,17 @@ uint32_t sync_straight_after(const struct graph *graph, uint32_t call) {
     return MODEL_NONE;
 }
 
-int64_t time_to_next_launch_ns(const struct graph *graph, uint32_t call) {
+struct host_turn host_turn_after(const struct graph *graph, uint32_t call) {
     const struct model_calls *calls = &graph->model->calls;
-    int64_t host_ns = 0;
+    struct host_turn turn = {0};
     for (int i = 0; i < MOST_CALLS_AHEAD && (call = graph->calls.next[call]) != MODEL_NONE; i++) {
-        host_ns += (int64_t)graph->calls.gap_ns[call];
+        turn.code_ns += (int64_t)graph->calls.gap_ns[call];
         if (calls->kind[call] == CALL_LAUNCH || calls->kind[call] == CALL_GRAPH_LAUNCH)
             break;
+        if (calls->kind[call] == CALL_ALLOC || calls->kind[call] == CALL_FREE)
+            turn.allocating_ns += (int64_t)graph->calls.own_ns[call];
     }
-    return host_ns;
+    return turn;
 }
 
 void append_worst_wait(GString *text, const struct inquiry *inquiry,

@@ -7,8 +7,12 @@
 /* The explicit wait that the thread makes straight after the call, or MODEL_NONE. */
 uint32_t sync_straight_after(const struct graph *graph, uint32_t call);
 
-/* The host time from the call's end to the thread's next launch, looking a few calls ahead. */
-int64_t time_to_next_launch_ns(const struct graph *graph, uint32_t call);
+struct host_turn {
+    int64_t code_ns, allocating_ns;
+};
+
+/* What the thread does from the call's end to its next launch, looking a few calls ahead. */
+struct host_turn host_turn_after(const struct graph *graph, uint32_t call);
 
 /* Appends " At worst it waited 2 ms for solve in stream 13.", if the trace shows that. */
 void append_worst_wait(GString *text, const struct inquiry *inquiry, const struct finding *finding);

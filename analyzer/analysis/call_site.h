@@ -9,7 +9,7 @@
 static inline const struct site *call_site(const struct graph *graph, struct symbols *symbols,
                                            uint32_t call) {
     const uint32_t *stacks = graph->model->calls.stack;
-    if (call == MODEL_NONE || stacks[call] == MODEL_NONE)
+    if (call == MODEL_NONE)
         return NULL;
     const struct site *site = symbols_site(symbols, stacks[call]);
     uint32_t origin = site ? MODEL_NONE : graph_origin(graph, call);

@@ -1,5 +1,6 @@
 #include "findings/inquiry.h"
 
+#include "analysis/call_site.h"
 #include "analysis/idle.h"
 #include "model/units.h"
 
@@ -30,15 +31,8 @@ void finding_edit(struct finding *finding, uint32_t call, enum replay_change cha
     g_array_append_vals(finding->edits, &(struct replay_edit){amount, call, change}, 1);
 }
 
-/* A framework's own thread has none of the user's frames, but the call that handed over to it has.
- */
 const struct site *inquiry_site(const struct inquiry *inquiry, uint32_t call) {
-    if (call == MODEL_NONE)
-        return NULL;
-    const uint32_t *stacks = inquiry->model->calls.stack;
-    const struct site *site = symbols_site(inquiry->symbols, stacks[call]);
-    uint32_t origin = site ? MODEL_NONE : graph_origin(inquiry->graph, call);
-    return origin == MODEL_NONE ? site : symbols_site(inquiry->symbols, stacks[origin]);
+    return call_site(inquiry->graph, inquiry->symbols, call);
 }
 
 const char *inquiry_call_name(const struct inquiry *inquiry, uint32_t call) {

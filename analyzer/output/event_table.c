@@ -151,7 +151,7 @@ static char *op_remark(const struct event_query *query, uint32_t op) {
         append_op(text, query, ops->held_by[op]);
     }
     const struct site *site = call_site(query->graph, query->symbols, ops->held_via[op]);
-    if (site)
+    if (site && ops->held_via[op] != query->model->ops.call[op])
         g_string_append_printf(text, ", through %s", site->label);
     int64_t unexplained_ns = graph_unexplained_ns(query->graph, op);
     if (unexplained_ns > 0 && ops->hold[op] != HOLD_UNKNOWN)
@@ -217,7 +217,8 @@ static void put_event(struct table *table, const struct event_query *query,
 }
 
 static bool is_wanted(const struct event_query *query, const struct event *event) {
-    return model_window_overlaps(&query->window, event->start_ns, event->end_ns) && (query->kinds ? g_strv_contains(query->kinds, event->kind)
+    return model_window_overlaps(&query->window, event->start_ns, event->end_ns) &&
+           (query->kinds ? g_strv_contains(query->kinds, event->kind)
                          : !g_str_equal(event->kind, "tracer")) &&
            (!query->name_part || strstr(event->name, query->name_part));
 }

@@ -12,6 +12,7 @@
 
 /* A call that takes this long is worth a record and a stack, whatever it is. */
 #define SLOW_CALL_NS (100 * NS_PER_US)
+#define QUICK_CALL_NS (5 * NS_PER_US) /* too short to have loaded anything */
 
 enum {
     RESULT_NOT_READY = 600 /* the same in both APIs */
@@ -30,7 +31,7 @@ struct thread_calls {
     const struct call_type *outer_type; /* NULL outside an outer call */
     const char *outer_sp;
     unsigned outer_epoch;
-    bool outer_is_filled, outer_has_nested, is_muted;
+    bool outer_is_filled, outer_has_hooked, outer_has_nested, is_muted;
     struct hooked_call *hooked;
     struct record_call *enclosing;
     uint32_t thread;
@@ -114,6 +115,7 @@ struct record_call *call_open(struct hooked_call *call, struct call_type *type,
     call->caller_sp = caller_sp;
     call->correlation_copy = NULL;
     call->saved_errno = saved_errno;
+    call->is_repeat = false;
 
     bool is_inner = is_in_outer();
     if (is_inner && !own.outer_is_filled && own.outer.kind == type->kind) {
@@ -123,7 +125,7 @@ struct record_call *call_open(struct hooked_call *call, struct call_type *type,
     } else {
         begin_record(call->record = &call->own, type);
         if (is_inner) {
-            own.outer_has_nested = true;
+            own.outer_has_hooked = true;
             call->own.flags |= CALL_FLAG_NESTED;
             call->own.correlation = own.outer.correlation;
         }
@@ -131,7 +133,7 @@ struct record_call *call_open(struct hooked_call *call, struct call_type *type,
     enum timing_state timing = timing_now();
     call->has_stack = timing == TIMING_OUTSIDE_RANGE ? type->kind == CALL_ALLOC
                       : timing == TIMING_LIGHT_MODE  ? !(quick_kinds & KIND_BIT(type->kind))
-                                                     : true;
+                                                     : type->kind != CALL_FUNCTION_LOOKUP;
     if (call->has_stack)
         take_stacks(call->record, caller_sp);
     return call->record;
@@ -156,12 +158,19 @@ void call_stop(struct hooked_call *call, int result) {
 void call_close(struct hooked_call *call) {
     struct record_call *record = call->record;
     own.hooked = NULL;
-    if (!call->has_stack && (has_failed(record) || record->duration_ns >= SLOW_CALL_NS))
-        take_stacks(record, call->caller_sp);
-    if (record == &call->own)
-        emit(record);
-    else
-        is_in_outer();
+    if (call->is_repeat && record->duration_ns < QUICK_CALL_NS) {
+        lane_publish(own.enclosing);
+    } else {
+        if (!call->has_stack && (has_failed(record) || record->duration_ns >= SLOW_CALL_NS ||
+                                 record->kind == CALL_FUNCTION_LOOKUP))
+            take_stacks(record, call->caller_sp);
+        if (record == &call->own) {
+            own.outer_has_nested = true;
+            emit(record);
+        } else {
+            is_in_outer();
+        }
+    }
     errno = call->saved_errno;
 }
 
@@ -196,7 +205,7 @@ void call_runtime_enter(struct call_type *type, uint32_t correlation, const char
     own.outer_type = type;
     own.outer_sp = caller_sp;
     own.outer_epoch = atomic_load_explicit(&type->epoch, memory_order_relaxed);
-    own.outer_is_filled = own.outer_has_nested = false;
+    own.outer_is_filled = own.outer_has_hooked = own.outer_has_nested = false;
     begin_record(&own.outer, type);
     own.outer.correlation = correlation;
     own.outer.start_ns = clock_now_ns();
@@ -241,7 +250,7 @@ bool call_outer_leave(const struct call_type *type, int result, const char *cons
     own.outer_type = NULL;
     if (is_worth_a_record)
         emit(&own.outer);
-    return is_worth_a_record;
+    return is_worth_a_record || own.outer_has_hooked;
 }
 
 void call_type_silenced(struct call_type *type) {

@@ -37,6 +37,7 @@ struct hooked_call {
     uint32_t *correlation_copy; /* where a driver callback also leaves the id, or NULL */
     int saved_errno;
     bool has_stack;
+    bool is_repeat; /* the hook may set it: if the call was also quick, it gets no record */
 };
 
 /*
@@ -53,7 +54,7 @@ void call_close(struct hooked_call *call);
 bool call_enclosing_enter(struct record_call *call, struct call_type *type, const char *caller_sp);
 void call_enclosing_leave(struct record_call *call);
 
-/* For CUPTI's callbacks. The last returns whether the call was worth a record. */
+/* For CUPTI's callbacks. The last returns false if the call was of no interest. */
 void call_driver_enter(struct call_type *type, uint32_t correlation, const char *caller_sp);
 void call_runtime_enter(struct call_type *type, uint32_t correlation, const char *caller_sp);
 bool call_outer_leave(const struct call_type *type, int result, const char *const *symbol,

@@ -54,7 +54,10 @@ static inline union function *find(const void *handle) {
     return &entry->function;
 }
 
-void function_found(const void *handle, uint32_t symbol, bool is_kernel) {
+bool function_found(const void *handle, uint32_t symbol, bool is_kernel) {
+    union function *known = find(handle);
+    if (known->is_known && known->symbol == symbol)
+        return true;
     union function function = {.symbol = symbol, .is_known = true, .is_kernel = is_kernel};
     pthread_mutex_lock(&lock);
     union function before = {table_get(&functions, (uintptr_t)handle)};
@@ -62,7 +65,9 @@ void function_found(const void *handle, uint32_t symbol, bool is_kernel) {
         table_set(&functions, (uintptr_t)handle, function.packed);
         atomic_fetch_add(&generation, before.is_known);
     }
+    known->packed = table_get(&functions, (uintptr_t)handle);
     pthread_mutex_unlock(&lock);
+    return false;
 }
 
 void functions_unloaded(void) {

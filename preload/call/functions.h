@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* is_kernel tells a CUkernel from a CUfunction. */
-void function_found(const void *handle, uint32_t symbol, bool is_kernel);
+/* is_kernel tells a CUkernel from a CUfunction. Returns whether it was known already. */
+bool function_found(const void *handle, uint32_t symbol, bool is_kernel);
 
 /* Code was unloaded, so handles may come back with other parameters. */
 void functions_unloaded(void);

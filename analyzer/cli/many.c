@@ -123,7 +123,7 @@ static void free_error(void *error) {
     g_error_free(error);
 }
 
-enum exit_status many_report(const struct invocation *invocation, GError **error) {
+enum exit_status many_report(const struct invocation *invocation, bool shows_all, GError **error) {
     g_autoptr(GArray) inputs = many_inputs(invocation, error);
     if (!inputs)
         return EXIT_ERROR;
@@ -144,7 +144,7 @@ enum exit_status many_report(const struct invocation *invocation, GError **error
     if (!job->complete)
         cli_warn("warning: some of the traces are incomplete or unreadable; see the notes");
     struct table_sink sink = invocation_begin_output(invocation);
-    job_report(&sink, job);
+    job_report(&sink, job, shows_all);
     invocation_end_output(&sink);
     job_free(job);
     return EXIT_DONE;

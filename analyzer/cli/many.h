@@ -22,6 +22,6 @@ bool many_write_summary(const struct invocation *invocation, const char *path, F
 /* Whether the arguments are anything but one trace. */
 bool many_are_given(const struct invocation *invocation);
 
-enum exit_status many_report(const struct invocation *invocation, GError **error);
+enum exit_status many_report(const struct invocation *invocation, bool shows_all, GError **error);
 
 #endif

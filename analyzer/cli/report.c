@@ -12,7 +12,7 @@ static const GOptionEntry options[] = {
 
 static enum exit_status run(const struct invocation *invocation, GError **error) {
     if (many_are_given(invocation))
-        return many_report(invocation, error);
+        return many_report(invocation, shows_all, error);
     struct diagnosis *diagnosis = invocation_diagnose(invocation, invocation->arguments[0], error);
     if (!diagnosis)
         return EXIT_ERROR;

@@ -60,8 +60,6 @@ static inline const struct job_member *job_member(const struct job *job, uint32_
 char *job_member_name(const struct job *job, uint32_t member);
 char *job_members_name(const struct job *job, const GArray *members);
 
-const char *job_severity_name(enum severity severity);
-
 void job_note(struct job *job, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The parts of job_new(). */

@@ -16,13 +16,13 @@ struct slack {
     uint32_t *order;
 };
 
-const char *job_severity_name(enum severity severity) {
-    return (const char *[]){"error", "warning", "info"}[severity];
+static bool is_worse(const struct summary_finding *a, const struct summary_finding *b) {
+    return a->saving_ns != b->saving_ns ? a->saving_ns > b->saving_ns : a->cost_ns > b->cost_ns;
 }
 
 static enum severity severity_of(const char *name) {
     for (enum severity severity = SEVERITY_ERROR; severity < SEVERITY_INFO; severity++)
-        if (g_str_equal(name, job_severity_name(severity)))
+        if (g_str_equal(name, severity_name(severity)))
             return severity;
     return SEVERITY_INFO;
 }
@@ -31,7 +31,7 @@ static void add(struct draft *draft, uint32_t member, const struct summary_findi
     struct job_finding *finding = &draft->finding;
     enum severity severity = severity_of(one->severity);
     if (!finding->worst || severity < finding->severity ||
-        (severity == finding->severity && one->saving_ns > finding->worst->saving_ns)) {
+        (severity == finding->severity && is_worse(one, finding->worst))) {
         finding->worst = one;
         finding->worst_member = member;
         finding->severity = severity;

@@ -110,7 +110,8 @@ void kernel_text_traffic(GString *text, const struct model *model,
     if (pass_ns >= shortest_kernel_ns)
         g_string_append_printf(
             text,
-            "It takes %s times longer than one pass over all the program's GPU memory would (%s). "
+            "The kernel takes %s times longer than one pass over all the program's GPU memory "
+            "would (%s). "
             "Unless it does that much arithmetic on each element, check that threads and blocks "
             "are not repeating each other's work. ",
             units_count((uint64_t)passes).text, units_duration((int64_t)pass_ns).text);

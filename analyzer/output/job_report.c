@@ -2,6 +2,7 @@
 
 #include "model/order.h"
 #include "model/units.h"
+#include "output/text.h"
 
 enum {
     SHOWN_MEMBERS = 16,
@@ -57,8 +58,8 @@ static GArray *members_to_show(const struct job *job, bool all) {
     return g_array_append_val(shown, order[count - 1]);
 }
 
-static void put_members(struct table_sink *sink, const struct job *job) {
-    bool all = sink->format != FORMAT_TEXT || job->members->len <= SHOWN_MEMBERS;
+static void put_members(struct table_sink *sink, const struct job *job, bool shows_all) {
+    bool all = shows_all || job->members->len <= SHOWN_MEMBERS;
     bool has_ranks = job->rank_count, waits = job->waits_are_seen;
     const struct table_column columns[] = {
         {"rank", has_ranks ? "rank" : NULL, CELL_ID},
@@ -150,56 +151,66 @@ static void print_verdict(const struct page *page, const struct job *job) {
     }
 }
 
-static char *describe_place(const struct job *job, const struct job_finding *finding) {
+static void print_place(const struct page *page, const struct job *job,
+                        const struct job_finding *finding) {
     const struct summary_finding *worst = finding->worst;
+    if (worst->label) {
+        g_autofree char *place = g_strjoin("  ", worst->label, worst->source_text, NULL);
+        g_autofree char *fitted = text_fit(place, page->columns - INDENT);
+        page_print(page, STYLE_CYAN, "%*s%s", INDENT, "", fitted);
+        page_newline(page);
+    }
     g_autofree char *members = job_members_name(job, finding->members);
-    return g_strdup_printf("%s%son %s%s%s", worst->label ? worst->label : "",
-                           worst->label ? ", " : "", members, worst->source_text ? ":  " : "",
-                           worst->source_text ? worst->source_text : "");
+    g_autofree char *member = job_member_name(job, finding->worst_member);
+    g_autofree char *hold = describe_hold(job, finding);
+    bool are_several = finding->members->len > 1;
+    page_paragraph(page, INDENT, STYLE_PLAIN, "On %s, %s%s%s.%s%s", members,
+                   units_times(finding->count).text, are_several ? "; shown for " : "",
+                   are_several ? member : "", hold ? " " : "", hold ? hold : "");
 }
 
-static void print_finding(const struct page *page, const struct job *job, uint32_t index) {
+static void print_finding(const struct page *page, const struct job *job, uint32_t index,
+                          bool shows_all) {
+    static const enum style styles[] = {STYLE_RED, STYLE_YELLOW, STYLE_PLAIN};
     const struct job_finding *finding = finding_at(job, index);
     const struct summary_finding *worst = finding->worst;
+    bool is_info = finding->severity == SEVERITY_INFO;
     g_autoptr(GString) text = g_string_new(finding->severity == SEVERITY_ERROR ? "Error: " : "");
     if (finding->saving_ns > 0)
-        g_string_append_printf(text, "Would save %s: ", units_duration(finding->saving_ns).text);
+        g_string_append_printf(text,
+                               "Would save %s (%s): ", units_duration(finding->saving_ns).text,
+                               units_percent(units_share(finding->saving_ns, job->wall_ns)).text);
     g_string_append(text, worst->message);
-    text->str[0] = g_ascii_toupper(text->str[0]);
-    page_newline(page);
-    size_t column = page_print(page, STYLE_BOLD, "%u. ", index + 1);
-    column = page_wrap(page, column, INDENT, STYLE_BOLD, text->str);
+    if (is_info && (!index || finding_at(job, index - 1)->severity != SEVERITY_INFO))
+        page_heading(page, "Worth knowing");
+    else
+        page_newline(page);
+    size_t column = is_info ? page_print(page, STYLE_BOLD, " - ")
+                            : page_print(page, STYLE_BOLD, "%u. ", index + 1);
+    column = page_wrap(page, column, INDENT, styles[finding->severity], text->str);
     g_string_printf(text, "[%s]", worst->id);
     page_end_right(page, column, STYLE_DIM, text->str);
-
-    g_autofree char *place = describe_place(job, finding);
-    column = page_wrap(page, page_print(page, STYLE_PLAIN, "%*s", INDENT, ""), INDENT, STYLE_CYAN,
-                       place);
-    page_end_right(page, column, STYLE_DIM, units_times(finding->count).text);
-    g_autofree char *hold = describe_hold(job, finding);
-    if (hold)
-        page_paragraph(page, INDENT, STYLE_PLAIN, "%s", hold);
-    if (finding->severity == SEVERITY_INFO)
+    print_place(page, job, finding);
+    if (is_info && !shows_all)
         return;
-    g_autofree char *member = job_member_name(job, finding->worst_member);
     if (worst->detail)
-        page_paragraph(page, INDENT, STYLE_PLAIN, "On %s: %s", member, worst->detail);
+        page_paragraph(page, INDENT, STYLE_PLAIN, "%s", worst->detail);
     if (worst->fix)
-        page_paragraph(page, INDENT, STYLE_PLAIN, "Fix: %s", worst->fix);
+        page_paragraph(page, INDENT, STYLE_PLAIN, "%s: %s", is_info ? "Next" : "Fix", worst->fix);
 }
 
-static void print_findings(const struct page *page, const struct job *job) {
+static void print_findings(const struct page *page, const struct job *job, bool shows_all) {
     uint32_t shown = 0;
-    for (uint32_t infos = 0; shown < MIN(job->findings->len, SHOWN_FINDINGS); shown++) {
+    for (uint32_t infos = 0; shown < job->findings->len; shown++) {
         infos += finding_at(job, shown)->severity == SEVERITY_INFO;
-        if (infos > SHOWN_INFOS)
+        if (!shows_all && (infos > SHOWN_INFOS || shown == SHOWN_FINDINGS))
             break;
-        print_finding(page, job, shown);
+        print_finding(page, job, shown, shows_all);
     }
-    if (shown < job->findings->len) {
-        page_newline(page);
-        page_paragraph(page, 0, STYLE_DIM, "%u more in --json.", job->findings->len - shown);
-    }
+    uint32_t left_out = job->findings->len - shown;
+    if (left_out)
+        page_paragraph(page, INDENT, STYLE_DIM, "and %s more finding%s: --all shows all",
+                       units_count(left_out).text, units_plural(left_out));
 }
 
 static void put_finding(struct json *json, const struct job *job,
@@ -208,7 +219,7 @@ static void put_finding(struct json *json, const struct job *job,
     g_autofree char *hold = describe_hold(job, finding);
     json_begin_object(json, NULL);
     json_string(json, "id", worst->id);
-    json_string(json, "severity", job_severity_name(finding->severity));
+    json_string(json, "severity", severity_name(finding->severity));
     json_int(json, "count", finding->count);
     json_int(json, "cost_ns", worst->cost_ns);
     json_int(json, "saving_ns", finding->saving_ns);
@@ -277,7 +288,7 @@ static void put_json(struct table_sink *sink, const struct job *job) {
     json_int(json, "wall_ns", job->wall_ns);
     json_string(json, "compared_by", job->by_step ? "step" : "run");
     json_end_object(json);
-    put_members(sink, job);
+    put_members(sink, job, true);
     json_begin_array(json, "stragglers");
     for (uint32_t i = 0; i < job->stragglers->len; i++)
         put_straggler(json, job, straggler_at(job, i));
@@ -288,14 +299,14 @@ static void put_json(struct table_sink *sink, const struct job *job) {
     json_end_array(json);
 }
 
-void job_report(struct table_sink *sink, const struct job *job) {
+void job_report(struct table_sink *sink, const struct job *job, bool shows_all) {
     if (sink->format == FORMAT_JSON) {
         put_json(sink, job);
         return;
     }
     print_verdict(sink->page, job);
-    print_findings(sink->page, job);
-    put_members(sink, job);
+    print_findings(sink->page, job, shows_all);
+    put_members(sink, job, shows_all);
     if (job->notes->len)
         page_heading(sink->page, "Notes");
     for (uint32_t i = 0; i < job->notes->len; i++)

@@ -5,7 +5,7 @@
 #include "findings/job.h"
 #include "output/table.h"
 
-/* As text, or as the members of the sink's open JSON object. */
-void job_report(struct table_sink *sink, const struct job *job);
+/* As text, or as the members of the sink's open JSON object, which always shows all. */
+void job_report(struct table_sink *sink, const struct job *job, bool shows_all);
 
 #endif

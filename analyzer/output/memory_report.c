@@ -10,6 +10,18 @@ enum {
     BULK_BYTES = 1 << 20,
 };
 
+/* Then its time says nothing about how it uses DRAM. */
+static bool mostly_migrates(const struct memory_view *view, const struct kernel_profile *kernel) {
+    const GArray *launches = view->migrations->launches;
+    int64_t stall_ns = 0;
+    for (uint32_t i = 0; i < launches->len; i++) {
+        const struct stalled_launch *launch = &g_array_index(launches, struct stalled_launch, i);
+        if (model_op_detail(view->model, launch->op)->name == kernel->name)
+            stall_ns = model_add_ns(stall_ns, launch->stall_ns);
+    }
+    return stall_ns > kernel->total_ns / 2;
+}
+
 static void print_top_kernel(const struct page *page, const struct memory_view *view) {
     const struct kernel_profile *top = (const struct kernel_profile *)view->profiles->data;
     const struct kernel_profile *past = top + view->profiles->len;
@@ -19,7 +31,8 @@ static void print_top_kernel(const struct page *page, const struct memory_view *
         return;
     g_autoptr(GString) text = g_string_new(NULL);
     kernel_text_shape(text, view->model, top);
-    kernel_text_traffic(text, view->model, top);
+    if (!mostly_migrates(view, top))
+        kernel_text_traffic(text, view->model, top);
     if (!text->len)
         return;
     page_heading(page, "The kernel with most time");

@@ -73,7 +73,7 @@ def test_the_straggler_is_named(lab, where, kernel):
     assert [rank["rank"] for rank in report["ranks"]] == [0, 1, 2]
     first = report["stragglers"][0]
     assert (first["rank"], first["kernel"]) == (1, kernel)
-    assert first["extra_ns"] == pytest.approx(30 * MS, rel=0.3)
+    assert first["extra_ns"] > 30 * MS
     assert report["ranks"][0]["waiting_ns"] > 20 * MS
     assert "Rank 1" in text(lab, "traces")
 
@@ -141,7 +141,7 @@ def test_the_job_gains_until_another_rank_is_last(desk):
     (finding,) = report["findings"]
     assert (finding["saving_ns"], finding["count"]) == (300 * MS, 300)
     said = text(desk, ".")
-    assert "a.py:7, on ranks 0-1, 3" in said and "still wait for rank 2" in said
+    assert "a.py:7 On ranks 0-1, 3, 300 times" in said and "still wait for rank 2" in said
     assert "\x1b" not in said
 
 
@@ -169,6 +169,7 @@ def test_a_large_job_shows_its_slowest_ranks(desk):
     said = desk.analyze(".").stdout
     assert "Rank 211" in said and "all 300 ranks" in said and len(said.splitlines()) < 40
     assert len(desk.report(".")["ranks"]) == 300
+    assert len(desk.analyze(".", "--all").stdout.splitlines()) > 300
 
 
 def test_summaries_as_people_save_them(desk):

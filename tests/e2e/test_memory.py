@@ -108,7 +108,7 @@ def test_migration_under_a_kernel(lab):
     assert finding["saving_ns"] == pytest.approx(128 * 200e3, rel=0.1)
     assert "to the device before the launch" in finding["fix"]
     assert site("cudaMallocManaged(&x") in text(lab)
-    assert "moved nothing" not in text(lab)
+    assert "moved nothing" not in text(lab) and "times longer" not in text(lab)
     assert "migrat" in text(lab, "timeline")
 
     stats = lab.report("stats", lab.trace)

@@ -23,13 +23,13 @@ int main(int argc, char **argv) {
     OK(cudaMalloc((void **)&residual, sizeof *residual));
     for (int step = 0; step < STEPS; step++) {
         if (is_slow && is(argv[2], "host"))
-            usleep(30000);
+            usleep(60000);
         for (int part = 0; part < PARTS && !is_slow && is(argv[2], "readback"); part++) {
             OK(FAKE_LAUNCH(relax, 0, 2 * FAKE_MS));
             OK(cudaMemcpy(&sum, residual, sizeof sum, cudaMemcpyDeviceToHost)); /* early */
             usleep(2000);
         }
-        OK(FAKE_LAUNCH(relax, 0, (is_slow && !is(argv[2], "host") ? 40 : 10) * FAKE_MS));
+        OK(FAKE_LAUNCH(relax, 0, (is_slow && !is(argv[2], "host") ? 70 : 10) * FAKE_MS));
         OK(cudaMemcpy(&local, residual, sizeof local, cudaMemcpyDeviceToHost));
         OK(MPI_Allreduce(&local, &sum, 1, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD));
     }

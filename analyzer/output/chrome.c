@@ -32,6 +32,8 @@ static void write_own_args(const struct chrome *chrome, struct json *event, uint
         CHROME_LIST(event, "gputrace place", track.pid,
                     cupti_context(model_stream(chrome->model, calls->stream[call])), track.tid);
     }
+    if (calls->stack[call] != MODEL_NONE)
+        json_int(event, "gputrace stack", calls->stack[call]);
     if (args->object || args->other || args->bytes)
         CHROME_LIST(event, "gputrace args", (int64_t)args->object, (int64_t)args->other,
                     (int64_t)args->bytes);

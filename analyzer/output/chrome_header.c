@@ -23,6 +23,10 @@ static void write_device(struct json *json, const struct model *model,
         {"sharedMemPerMultiprocessor", device->shared_bytes_per_sm},
         {"reservedSharedMemPerBlock", device->reserved_shared_bytes_per_block},
         {"asyncEngineCount", device->copy_engines},
+        {"memoryClockRate", device->memory_clock_khz},
+        {"memoryBusWidth", device->memory_bus_bits},
+        {"l2CacheSize", device->l2_bytes},
+        {"gputrace link rate", device->link_bytes_per_s},
     };
     json_begin_object(json, NULL);
     json_int(json, "id", device->ordinal);

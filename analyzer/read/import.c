@@ -13,6 +13,7 @@ struct call_name {
 };
 
 struct frame_key {
+    uint64_t address;
     uint32_t caller, module;
     struct model_symbol symbol;
 };
@@ -105,16 +106,18 @@ struct record_device *import_known_device(const struct import *import, uint32_t 
     return NULL;
 }
 
-uint32_t import_frame(struct import *import, uint32_t caller, uint32_t module,
+uint32_t import_frame(struct import *import, uint32_t caller, uint32_t module, uint64_t address,
                       struct model_symbol symbol) {
     struct model *model = import->model;
-    uint32_t index = interner_add(&import->frames, &(struct frame_key){caller, module, symbol});
+    uint32_t index =
+        interner_add(&import->frames, &(struct frame_key){address, caller, module, symbol});
     if (index == model->frames->len) {
-        struct model_frame frame = {.id = index + 1,
+        struct model_frame frame = {.address = address,
+                                    .id = index + 1,
                                     .caller = caller,
                                     .module = module,
                                     .first_symbol = model->symbols->len,
-                                    .symbol_count = 1};
+                                    .symbol_count = symbol.function || symbol.file};
         g_array_append_val(model->frames, frame);
         g_array_append_val(model->symbols, symbol);
     }

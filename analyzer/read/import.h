@@ -61,8 +61,8 @@ uint32_t import_known_thread(const struct import *import, uint32_t id);
 uint32_t import_known_stream(const struct import *import, uint32_t id);
 struct record_device *import_known_device(const struct import *import, uint32_t ordinal);
 
-/* The index of the frame that caller calls, which has this symbol and module (or MODEL_NONE). */
-uint32_t import_frame(struct import *import, uint32_t caller, uint32_t module,
+/* The index of the frame that caller calls, at this place. The module may be MODEL_NONE. */
+uint32_t import_frame(struct import *import, uint32_t caller, uint32_t module, uint64_t address,
                       struct model_symbol symbol);
 
 /* Widens the run to hold an event. False, and counted as unusable, if it is no interval. */

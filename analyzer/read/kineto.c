@@ -274,6 +274,10 @@ static void read_device(void *data, const struct kineto_row *row) {
         .shared_bytes_per_block_opt_in = kineto_u32(row, KINETO_GPU_BLOCK_SHARED_OPT_IN),
         .reserved_shared_bytes_per_block = kineto_u32(row, KINETO_GPU_RESERVED_SHARED),
         .copy_engines = kineto_u32(row, KINETO_GPU_COPY_ENGINES),
+        .memory_clock_khz = kineto_u32(row, KINETO_GPU_MEMORY_KHZ),
+        .memory_bus_bits = kineto_u32(row, KINETO_GPU_BUS_BITS),
+        .l2_bytes = kineto_u32(row, KINETO_GPU_L2),
+        .link_bytes_per_s = (uint64_t)kineto_number(row, KINETO_GPU_LINK_RATE, 0),
     };
     if (kineto->devices->len < IMPORT_MAX_DEVICES)
         g_array_append_val(kineto->devices, device);

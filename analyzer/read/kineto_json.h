@@ -35,6 +35,7 @@
     X(OWN_PLACE, ARGS, "gputrace place", INTEGER) X(OWN_ARGS, ARGS, "gputrace args", INTEGER) \
     X(OWN_MEMORY, ARGS, "gputrace memory", INTEGER) X(OWN_SPAN, ARGS, "gputrace span", INTEGER) \
     X(OWN_CALL, ARGS, "gputrace call", INTEGER) X(OWN_HEALTH, ARGS, "gputrace health", INTEGER) \
+    X(OWN_STACK, ARGS, "gputrace stack", INTEGER) \
     X(GPU_ID, GPU, "id", INTEGER) X(GPU_NAME, GPU, "name", TEXT) \
     X(GPU_MEMORY, GPU, "totalGlobalMem", INTEGER) X(GPU_MAJOR, GPU, "computeMajor", INTEGER) \
     X(GPU_MINOR, GPU, "computeMinor", INTEGER) X(GPU_SMS, GPU, "numSms", INTEGER) \
@@ -47,6 +48,9 @@
     X(GPU_SM_SHARED, GPU, "sharedMemPerMultiprocessor", INTEGER) \
     X(GPU_RESERVED_SHARED, GPU, "reservedSharedMemPerBlock", INTEGER) \
     X(GPU_COPY_ENGINES, GPU, "asyncEngineCount", INTEGER) \
+    X(GPU_MEMORY_KHZ, GPU, "memoryClockRate", INTEGER) X(GPU_L2, GPU, "l2CacheSize", INTEGER) \
+    X(GPU_BUS_BITS, GPU, "memoryBusWidth", INTEGER) \
+    X(GPU_LINK_RATE, GPU, "gputrace link rate", INTEGER) \
     X(BASE_TIME, ROOT, "baseTimeNanoseconds", INTEGER) X(HOST, ROOT, "host_name", TEXT) \
     X(DRIVER_VERSION, ROOT, "cuda_driver_version", INTEGER) \
     X(CUPTI_VERSION, ROOT, "cupti_version", INTEGER) \

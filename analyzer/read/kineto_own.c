@@ -7,6 +7,17 @@ static uint32_t own_stream(struct import *import, const struct kineto_row *row) 
     return import_stream(import, (uint32_t)place[0], (uint32_t)place[1], (uint32_t)place[2]);
 }
 
+/* One frame: the site, with the original stack's number to keep stacks apart as they were. */
+static uint32_t own_stack(struct import *import, const struct kineto_row *row) {
+    struct model_symbol site = {0};
+    site.function = import_text(import, kineto_text(row, KINETO_FUNCTION));
+    site.file = import_text(import, kineto_text(row, KINETO_FILE));
+    site.line = kineto_u32(row, KINETO_LINE);
+    uint32_t frame =
+        import_frame(import, MODEL_NONE, MODEL_NONE, kineto_u32(row, KINETO_OWN_STACK), site);
+    return model_stack_index(import->model, MODEL_NONE, frame);
+}
+
 void kineto_own_call(struct import *import, const struct kineto_row *row, struct call_row *call) {
     const int64_t *memory = kineto_list(row, KINETO_OWN_MEMORY);
     import_own_call(call, kineto_number(row, KINETO_OWN_KIND, 0),
@@ -20,14 +31,8 @@ void kineto_own_call(struct import *import, const struct kineto_row *row, struct
     call->result = (uint16_t)kineto_u32(row, KINETO_RESULT);
     if (kineto_has(row, KINETO_OWN_PLACE))
         call->stream = own_stream(import, row);
-    if (kineto_has(row, KINETO_FUNCTION)) {
-        struct model_symbol site = {.function =
-                                        import_text(import, kineto_text(row, KINETO_FUNCTION)),
-                                    .file = import_text(import, kineto_text(row, KINETO_FILE)),
-                                    .line = kineto_u32(row, KINETO_LINE)};
-        call->stack = model_stack_index(import->model, MODEL_NONE,
-                                        import_frame(import, MODEL_NONE, MODEL_NONE, site));
-    }
+    if (kineto_has(row, KINETO_OWN_STACK))
+        call->stack = own_stack(import, row);
 }
 
 void kineto_own_metadata(struct import *import, const char *name, const struct kineto_row *row) {

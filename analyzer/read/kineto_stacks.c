@@ -57,7 +57,7 @@ static uint32_t innermost_frame(struct import *import, GArray *open) {
     uint32_t frame = level ? open_at(open, level - 1)->frame : MODEL_NONE;
     for (; level < open->len; level++) {
         struct model_symbol symbol = parse_symbol(import->model, open_at(open, level)->row->name);
-        frame = open_at(open, level)->frame = import_frame(import, frame, MODEL_NONE, symbol);
+        frame = open_at(open, level)->frame = import_frame(import, frame, MODEL_NONE, 0, symbol);
     }
     return frame;
 }

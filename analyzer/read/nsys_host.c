@@ -16,6 +16,7 @@ enum {
 
 struct chain_row {
     int64_t id, depth;
+    uint64_t address;
     uint32_t module;
     struct model_symbol symbol;
 };
@@ -39,12 +40,14 @@ static uint32_t module_index(struct model *model, GHashTable *modules, string_id
 static GArray *read_chain_rows(struct nsys *nsys) {
     GArray *rows = g_array_new(false, false, sizeof(struct chain_row));
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
-    for (struct nsys_row row = nsys_scan(nsys, "CUDA_CALLCHAINS",
-                                         "id stackDepth module symbol gputraceFile gputraceLine");
+    for (struct nsys_row row =
+             nsys_scan(nsys, "CUDA_CALLCHAINS",
+                       "id stackDepth originalIP module symbol gputraceFile gputraceLine");
          nsys_next(&row);) {
         struct chain_row chain = {0};
         chain.id = nsys_int_or(&row, 0);
         chain.depth = nsys_int_or(&row, 0);
+        chain.address = (uint64_t)nsys_int_or(&row, 0);
         chain.module = module_index(nsys->import->model, modules, nsys_string(&row));
         chain.symbol.function = nsys_string(&row);
         chain.symbol.file = nsys_string(&row);
@@ -78,14 +81,18 @@ static GHashTable *read_stacks(struct nsys *nsys) {
         return stacks;
     }
     const struct chain_row *all = (const struct chain_row *)rows->data;
-    uint32_t frame = MODEL_NONE;
+    struct model_stack chains = {MODEL_NONE, MODEL_NONE};
     for (uint32_t row = 0; row < rows->len; row++) {
-        frame = import_frame(nsys->import, frame, all[row].module, all[row].symbol);
+        /* In an export of ours, a Python frame has a file and no module. */
+        bool is_script = all[row].module == MODEL_NONE && all[row].symbol.file;
+        uint32_t *frame = is_script ? &chains.script : &chains.native;
+        *frame =
+            import_frame(nsys->import, *frame, all[row].module, all[row].address, all[row].symbol);
         if (row + 1 < rows->len && all[row + 1].id == all[row].id)
             continue;
-        uint32_t stack = model_stack_index(nsys->import->model, frame, MODEL_NONE);
+        uint32_t stack = model_stack_index(nsys->import->model, chains.native, chains.script);
         g_hash_table_insert(stacks, GSIZE_TO_POINTER(all[row].id), GUINT_TO_POINTER(stack + 1));
-        frame = MODEL_NONE;
+        chains = (struct model_stack){MODEL_NONE, MODEL_NONE};
     }
     return stacks;
 }

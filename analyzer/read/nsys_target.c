@@ -144,7 +144,8 @@ static GHashTable *read_visible_devices(struct nsys *nsys) {
     "maxRegistersPerSm|maxRegistersPerMultiprocessor "                                             \
     "maxShmemPerSm|maxSharedMemoryPerMultiprocessor maxThreadsPerBlock "                           \
     "maxShmemPerBlock|maxSharedMemoryPerBlock maxShmemPerBlockOptin "                              \
-    "asyncEngines|numMemcpyEngines l2CacheSize"
+    "asyncEngines|numMemcpyEngines l2CacheSize "                                                   \
+    "gputraceReservedShmem gputraceMemoryKhz gputraceBusBits gputraceLinkRate"
 
 static void read_device(struct nsys_row *row, struct record_device *device) {
     device->name = import_text(row->nsys->import, nsys_text(row));
@@ -161,6 +162,10 @@ static void read_device(struct nsys_row *row, struct record_device *device) {
     device->shared_bytes_per_block_opt_in = nsys_u32(row);
     device->copy_engines = nsys_u32(row);
     device->l2_bytes = nsys_u32(row);
+    device->reserved_shared_bytes_per_block = nsys_u32(row);
+    device->memory_clock_khz = nsys_u32(row);
+    device->memory_bus_bits = nsys_u32(row);
+    device->link_bytes_per_s = (uint64_t)nsys_int_or(row, 0);
 }
 
 static void read_devices(struct nsys *nsys, const char *table) {
@@ -181,7 +186,7 @@ static void read_names(struct nsys *nsys) {
     struct model *model = nsys->import->model;
     for (struct nsys_row row = nsys_scan(nsys, "PROCESSES", "globalPid name");
          nsys_next_of_process(&row);)
-        model->process.name = import_text(nsys->import, nsys_text(&row));
+        model->process.name = import_text(nsys->import, basename(nsys_text(&row)));
     for (struct nsys_row row = nsys_scan(nsys, "ThreadNames", "globalTid globalTid nameId");
          nsys_next_of_process(&row);) {
         uint32_t thread = import_known_thread(nsys->import, nsys_tid(nsys_int_or(&row, 0)));

@@ -199,7 +199,7 @@ def varied_run():
     """A little of everything that both tools record."""
     run = Run()
     run.non_blocking = {14}
-    run.ranges += [("outer", 5, 900), ("inner", 8, 400)]
+    run.ranges += [("outer", 5, 900), ("inner", 9, 400)]
     run.call("cudaMalloc", 6, 9)
     run.copy(10, 30, copy=("Pageable", "Device", 4096), gpu=(25, 28))
     run.launch(40, 90, stream=13, gpu=(95.001, 295.002), line=12)

@@ -61,23 +61,47 @@ static bool is_unsplit(const struct graph *graph, uint32_t call) {
             graph->calls.previous[call] == MODEL_NONE);
 }
 
+/* In a source that shows no start-up, the first call that needs a context creates it unseen. */
+static uint32_t unseen_context_call(const struct graph *graph) {
+    const struct model *model = graph->model;
+    if (model->features & MODEL_HAS_PROCESS_START || model->health.is_window)
+        return MODEL_NONE;
+    for (uint32_t call = 0; call < model->calls.count; call++) {
+        enum call_kind kind = model->calls.kind[call];
+        bool waits =
+            graph->calls.wait[call] != WAIT_NONE && graph->calls.wait[call] != WAIT_IMPLICIT;
+        if (kind == CALL_INIT || kind == CALL_MPI)
+            continue;
+        if (!waits && graph->calls.own_ns[call] >= LEAST_UNSPLIT_NS)
+            return call;
+        if (kind != CALL_OTHER)
+            break;
+    }
+    return MODEL_NONE;
+}
+
 static void charge_calls(struct account *account) {
     const struct graph *graph = account->graph;
     const struct model_calls *calls = &graph->model->calls;
+    uint32_t context_call = unseen_context_call(graph);
     for (uint32_t call = 0; call < calls->count; call++) {
         enum call_kind kind = calls->kind[call];
         enum startup_part part = kind == CALL_INIT             ? STARTUP_DRIVER
                                  : kind == CALL_CONTEXT_CREATE ? STARTUP_CONTEXT
                                  : kind == CALL_MODULE_LOAD    ? STARTUP_MODULE_LOAD
                                                                : STARTUP_UNSPLIT;
-        if (part == STARTUP_UNSPLIT && !is_unsplit(graph, call))
+        if (part == STARTUP_UNSPLIT && call != context_call && !is_unsplit(graph, call))
+            continue;
+        /* A source that missed the real cuInit still shows the later ones, which do nothing. */
+        if (part == STARTUP_DRIVER && !(graph->model->features & MODEL_HAS_PROCESS_START) &&
+            model_call_ns(graph->model, call) < LEAST_CONTEXT_NS)
             continue;
         uint32_t outer =
             graph->calls.marks[call] & MARK_NESTED ? graph->calls.previous[call] : call;
         charge(account, part, outer, calls->start_ns[call], calls->end_ns[call]);
         bool is_first_context = part == STARTUP_CONTEXT && !account->startup->end_ns &&
                                 model_call_ns(graph->model, call) >= LEAST_CONTEXT_NS;
-        if (is_first_context || (part == STARTUP_UNSPLIT && !call))
+        if (is_first_context || (part == STARTUP_UNSPLIT && (!call || call == context_call)))
             account->startup->end_ns = calls->end_ns[call];
     }
 }

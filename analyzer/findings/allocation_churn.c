@@ -5,6 +5,7 @@
 #include "model/units.h"
 
 #define LEAST_ROUNDS 4
+#define LEAST_GUESSED_ROUNDS 10 /* with no addresses, any free may be taken for its own */
 #define USUAL_SYNC_NS 10000
 #define USUAL_POOL_CALL_NS 5000
 
@@ -139,7 +140,10 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
     interner_release(&search.handles);
     for (guint i = 0; i < groups.all->len; i++) {
         struct group *group = groups_at(&groups, i);
-        if (group->tally + 1 < LEAST_ROUNDS ||
+        uint32_t call = group->worst.call;
+        bool is_guessed =
+            model->calls.kind[call] == CALL_ALLOC && !model_call_args(model, call)->object;
+        if (group->tally + 1 < (is_guessed ? LEAST_GUESSED_ROUNDS : LEAST_ROUNDS) ||
             inquiry_share(inquiry, group->cost_ns) < INQUIRY_MENTION_SHARE)
             continue;
         struct finding *finding = group_report(&groups, group, type);

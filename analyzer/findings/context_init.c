@@ -2,6 +2,24 @@
 #include "model/units.h"
 
 #define SLOW_DRIVER_NS 1000000000
+#define NEARLY_ALL 0.9
+
+static char *headline_of(const struct inquiry *inquiry, uint32_t call, int64_t total_ns) {
+    const GArray *costs = inquiry->diagnosis->startup->costs;
+    const char *name = inquiry_call_name(inquiry, call);
+    int64_t paid_ns = 0;
+    for (guint i = 0; i < costs->len; i++) {
+        const struct startup_cost *cost = &g_array_index(costs, struct startup_cost, i);
+        /* By name, since the cuInit that a runtime call makes is a call of its own. */
+        if (cost->part != STARTUP_MODULE_LOAD && cost->part != STARTUP_JIT &&
+            g_str_equal(inquiry_call_name(inquiry, cost->call), name))
+            paid_ns += cost->cost_ns;
+    }
+    if (units_share(paid_ns, total_ns) >= NEARLY_ALL)
+        return g_strdup_printf("%s paid %s to start CUDA", name, units_duration(total_ns).text);
+    return g_strdup_printf("starting CUDA took %s, of which %s paid %s",
+                           units_duration(total_ns).text, name, units_duration(paid_ns).text);
+}
 
 static void find(struct inquiry *inquiry, const struct finding_type *type) {
     const struct startup *startup = inquiry->diagnosis->startup;
@@ -20,14 +38,17 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
         if (!largest[part])
             continue;
         trigger = !trigger || part == STARTUP_CONTEXT ? largest[part] : trigger;
-        g_string_append_printf(detail, "%s %s, in %s at %s. ",
-                               part == STARTUP_DRIVER ? "Starting the driver took"
-                               : part == STARTUP_CONTEXT
-                                   ? "Creating the context took"
-                                   : "Set-up that this source does not show took",
-                               units_duration(startup->part_ns[part]).text,
-                               inquiry_call_name(inquiry, largest[part]->call),
-                               inquiry_place(inquiry, largest[part]->call));
+        g_string_append_printf(
+            detail, "%s %s, %sin %s at %s. ",
+            part == STARTUP_DRIVER    ? "Starting the driver took"
+            : part == STARTUP_CONTEXT ? "Creating the context took"
+                                      : "Set-up that this source does not show took",
+            units_duration(startup->part_ns[part]).text,
+            units_share(largest[part]->cost_ns, startup->part_ns[part]) < NEARLY_ALL
+                ? "the largest part "
+                : "",
+            inquiry_call_name(inquiry, largest[part]->call),
+            inquiry_place(inquiry, largest[part]->call));
     }
     if (!trigger) {
         g_string_free(detail, TRUE);
@@ -36,9 +57,7 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
     struct finding *finding = inquiry_report(inquiry, type, trigger->call);
     bool is_driver_slow = startup->part_ns[STARTUP_DRIVER] >= SLOW_DRIVER_NS;
     finding->cost_ns = total_ns;
-    finding->headline =
-        g_strdup_printf("%s paid %s to start CUDA", inquiry_call_name(inquiry, trigger->call),
-                        units_duration(total_ns).text);
+    finding->headline = headline_of(inquiry, trigger->call, total_ns);
     finding->detail = g_strchomp(g_string_free(detail, FALSE));
     finding->fix =
         g_strdup(is_driver_slow ? "The driver's part is long: turn persistence mode on (nvidia-smi "

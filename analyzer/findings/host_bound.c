@@ -41,11 +41,15 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
             model->calls.start_ns[call] > diagnosis->startup->last_use_ns)
             continue;
         int64_t gap_ns = (int64_t)inquiry->graph->calls.gap_ns[call];
-        if (gap_ns >= SHORT_GAP_NS)
+        bool is_brief = gap_ns < SHORT_GAP_NS;
+        if (!is_brief)
             gap_ns -= idle_within_ns(diagnosis->idle, graph_gap_start_ns(inquiry->graph, call),
                                      model->calls.start_ns[call]);
         else
             add_gap(&brief, call, gap_ns);
+        /* Calls with no stack are not one place, so their brief gaps only count as spread. */
+        if (is_brief && model->calls.stack[call] == MODEL_NONE)
+            continue;
         struct gaps *gaps = &by_stack[model->calls.stack[call] + 1];
         add_gap(gaps, call, MAX(gap_ns, 0));
         top = gaps->total_ns > top->total_ns ? gaps : top;
@@ -63,6 +67,12 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
         finding->detail = g_strdup_printf("It is spread thinly, about %s before each call, as a "
                                           "framework's work for each operator is.",
                                           units_duration(brief.total_ns / brief.count).text);
+    else if (top->count && top == by_stack)
+        finding->detail = g_strdup_printf(
+            "The longest stretch, %s, ends with a %s at %s into the run. The trace cannot see what "
+            "the code does.",
+            units_duration(top->longest_ns).text, inquiry_call_name(inquiry, top->longest_call),
+            units_duration(model->calls.start_ns[top->longest_call]).text);
     else if (top->count)
         finding->detail = g_strdup_printf(
             "The largest part, %s, comes before this %s and after the call at %s. The trace cannot "

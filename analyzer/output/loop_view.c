@@ -81,7 +81,8 @@ static void print_slow_step(const struct page *page, const struct loop_view *vie
 
 static void append_figures(GString *text, const struct loop_view *view) {
     const struct steps *steps = view->steps;
-    g_string_append_printf(text, "%s steps, ", units_count(steps->count).text);
+    g_string_append_printf(text, "%s step%s, ", units_count(steps->count).text,
+                           units_plural(steps->count));
     const struct site *site = last_site(view);
     if (steps->range_name)
         g_string_append_printf(text, "marked by the range \"%s\"", steps->range_name);

@@ -7,7 +7,7 @@ import sqlite3
 import pytest
 
 from foreign import EPOCH_US, LEGACY, PID, Run, both_tools, global_id, json_text, shared
-from foreign import slice_row, varied_run, write_tables
+from foreign import readback_run, slice_row, varied_run, write_tables
 
 
 def events(desk, path, kind, *options):
@@ -295,3 +295,105 @@ def test_stacks_that_an_old_nsys_may_have_shifted_are_left_out(desk):
 def test_real_samples(desk, name, figures):
     totals = desk.report(shared(name))["totals"]
     assert (totals["kernels"], totals["kernel_ns"], totals["gpu_busy_ns"]) == figures
+
+
+def story(desk, path):
+    report = desk.report(path)
+    findings = {finding["id"]: finding for finding in report["findings"]}
+    serious = {key for key, finding in findings.items() if finding["severity"] != "info"}
+    return report, findings, serious
+
+
+def test_long_calls_on_an_idle_gpu_are_start_up(desk):
+    _, findings, serious = story(desk, shared("kineto_alexnet.json.gz"))
+    assert findings["context-init"]["cost_ns"] > 29.9e9 + 3e9 + 6e9
+    assert "paid 29.9 s" in findings["context-init"]["message"]
+    assert not serious and "implicit-sync" not in findings
+
+
+def test_polls_block_nothing(desk):
+    report, findings, _ = story(desk, shared("kineto_event_sync.json.gz"))
+    assert len(report["streams"]) == 3 and set(findings) == {"host-bound"}
+
+
+def test_a_small_model_is_host_bound(desk):
+    report, findings, serious = story(desk, shared("kineto_bert_small.json.gz"))
+    assert "host-bound" in findings and not serious
+    assert sum(report["devices"][0]["concurrency_ns"]) == pytest.approx(3.9e6, rel=0.01)
+    calls = desk.report("stats", shared("kineto_bert_small.json.gz"))["calls"]
+    assert sum(call["own_ns"] for call in calls) == pytest.approx(0.39e6, rel=0.02)
+
+
+def test_loading_is_added_up(desk):
+    report, findings, serious = story(desk, shared("nsys_training_start.sqlite"))
+    assert report["startup"]["module_load_ns"] == pytest.approx(195.4e6 + 32.8e6 + 1.2e6, rel=0.01)
+    assert set(findings) == {"lazy-load", "host-bound"} and not serious
+
+
+def test_unnoticed_failures(desk):
+    report, findings, serious = story(desk, shared("nsys_wrong_arch.sqlite"))
+    assert (report["totals"]["kernels"], serious) == (0, {"launch-failed"})
+    assert findings["launch-failed"]["count"] == 4
+    assert "cudaMalloc paid" in findings["context-init"]["message"]
+
+
+def looped(step, rounds=20, period_us=2000):
+    run = Run()
+    for at in range(0, rounds * period_us, period_us):
+        step(run, at)
+    return run
+
+
+def fenced_step(run, at):
+    run.launch(at + 1, stream=13, gpu=(at + 8, at + 1000))
+    run.call("cudaMemsetAsync", at + 5, stream=LEGACY, gpu=(at + 1002, at + 1004))
+    run.launch(at + 9, stream=14, gpu=(at + 1006, at + 1990))
+    run.call("cudaDeviceSynchronize", at + 13, at + 1995, waits=True)
+
+
+def freeing_step(run, at):
+    run.launch(at + 1, stream=13, gpu=(at + 8, at + 1000))
+    run.call("cudaFree", at + 5, at + 1010)
+    run.launch(at + 1012, stream=14, gpu=(at + 1020, at + 1990))
+    run.call("cudaDeviceSynchronize", at + 1016, at + 1995, waits=True)
+
+
+def pageable_step(run, at):
+    run.launch(at + 1, stream=13, gpu=(at + 8, at + 1000))
+    run.copy(
+        at + 5, at + 1010, stream=13, copy=("Device", "Pageable", 4), gpu=(at + 1002, at + 1004)
+    )
+    run.launch(at + 1012, stream=14, gpu=(at + 1020, at + 1990))
+    run.call("cudaDeviceSynchronize", at + 1016, at + 1995, waits=True)
+
+
+def churning_step(run, at):
+    run.call("cudaMalloc", at + 1, at + 900)
+    run.launch(at + 902, gpu=(at + 910, at + 1200))
+    run.call("cudaDeviceSynchronize", at + 906, at + 1205, waits=True)
+    run.call("cudaFree", at + 1207, at + 1995)
+
+
+def loading_run():
+    run = Run()
+    run.launch(1, stream=13, gpu=(8, 20_000))
+    run.launch(10, 70, stream=14, kernel="late()", gpu=(20_005, 40_000))
+    run.loads.append(("Lazy Function Loading", 15, 60))
+    run.call("cudaDeviceSynchronize", 72, 40_005, waits=True)
+    return run
+
+
+@both_tools
+@pytest.mark.parametrize(
+    "expected, run",
+    [
+        ("default-stream", looped(fenced_step)),
+        ("implicit-sync", looped(freeing_step)),
+        ("pageable-copy", looped(pageable_step)),
+        ("allocation-churn", looped(churning_step)),
+        ("lazy-load", loading_run()),
+        ("readback", readback_run()),
+    ],
+)
+def test_the_findings_that_the_data_supports(desk, suffix, expected, run):
+    assert story(desk, run.write(desk.folder / f"run.{suffix}"))[2] == {expected}

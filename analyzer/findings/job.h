@@ -41,6 +41,7 @@ struct job {
     int64_t wall_ns, working_ns; /* the longest; the second without start-up and idle time */
     bool waits_are_seen;
     bool by_step;       /* the ranks run one loop, and own times are a step's */
+    int64_t step_count; /* in that loop, without warm-up */
     uint32_t typical;   /* the member with the median own time; MODEL_NONE under two ranks */
     GArray *stragglers; /* struct job_straggler, slowest first */
     GArray *findings;   /* struct job_finding: errors first, then by saving */

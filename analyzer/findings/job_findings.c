@@ -74,12 +74,11 @@ static struct slack find_slack(const struct job *job, bool in_loop) {
     int64_t *spare_ns = g_new(int64_t, job->rank_count), most_ns = 0;
     for (uint32_t i = 0; i < job->rank_count; i++) {
         const struct summary *rank = job_member(job, i)->summary;
-        int64_t step_count = job_member(job, 0)->summary->step_count;
         int64_t rest_ns = rank->wall_ns - rank->waiting_ns;
         if (job->by_step)
             rest_ns -= rank->steps_ns - rank->steps_waiting_ns;
-        double own_ns =
-            in_loop ? (double)job_member(job, i)->own_ns * (double)step_count : (double)rest_ns;
+        double own_ns = in_loop ? (double)job_member(job, i)->own_ns * (double)job->step_count
+                                : (double)rest_ns;
         spare_ns[i] = (int64_t)MIN(own_ns, (double)MODEL_MAX_NS);
         most_ns = MAX(most_ns, spare_ns[i]);
     }

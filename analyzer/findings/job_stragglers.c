@@ -2,18 +2,28 @@
 #include "findings/job.h"
 #include "model/order.h"
 
-#define SAME_LOOP_SHARE 0.75  /* of the most steps that a rank has, in the rank with fewest */
+#define SAME_LOOP_SHARE 0.75  /* of the larger of two counts of steps, or of two medians */
 #define STRAGGLER_FACTOR 1.1  /* times the typical rank's own time */
 #define STRAGGLER_SHARE 0.05  /* of its whole time; ranks that mostly wait differ by noise */
 #define KERNEL_MIN_SHARE 0.33 /* of a straggler's extra time, for a kernel to be named */
 
-static bool run_one_loop(const struct job *job) {
-    int64_t fewest = INT64_MAX, most = 0;
+static bool are_alike(int64_t a, int64_t b) {
+    return (double)MIN(a, b) >= SAME_LOOP_SHARE * (double)MAX(a, b);
+}
+
+/* The most steps that a rank has; 0 if the ranks' loops differ. A cut trace has fewer, but like. */
+static int64_t shared_step_count(const struct job *job) {
+    const struct summary *most = job_member(job, 0)->summary;
+    for (uint32_t i = 1; i < job->rank_count; i++)
+        if (job_member(job, i)->summary->step_count > most->step_count)
+            most = job_member(job, i)->summary;
     for (uint32_t i = 0; i < job->rank_count; i++) {
-        fewest = MIN(fewest, job_member(job, i)->summary->step_count);
-        most = MAX(most, job_member(job, i)->summary->step_count);
+        const struct summary *rank = job_member(job, i)->summary;
+        bool is_cut = !rank->complete && are_alike(rank->step_median_ns, most->step_median_ns);
+        if (!rank->step_count || !(is_cut || are_alike(rank->step_count, most->step_count)))
+            return 0;
     }
-    return most && (double)fewest >= SAME_LOOP_SHARE * (double)most;
+    return job->rank_count ? most->step_count : 0;
 }
 
 static int64_t per_step(const struct job *job, const struct summary *summary, int64_t time_ns) {
@@ -63,7 +73,8 @@ static void explain(const struct job *job, struct job_straggler *straggler) {
 }
 
 void job_find_stragglers(struct job *job) {
-    job->by_step = run_one_loop(job);
+    job->step_count = shared_step_count(job);
+    job->by_step = job->step_count;
     struct job_member *members = (struct job_member *)job->members->data;
     g_autofree int64_t *own_ns = g_new(int64_t, job->members->len);
     for (uint32_t i = 0; i < job->members->len; i++) {

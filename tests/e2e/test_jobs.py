@@ -153,6 +153,19 @@ def test_a_rare_stall_is_not_hidden_by_a_steady_straggler(desk):
     assert (finding["severity"], finding["saving_ns"]) == ("warning", 94 * MS)
 
 
+def test_a_cut_trace_is_still_compared_by_step(desk):
+    for rank, own_ms in enumerate([5, 10]):
+        path = write_summary(desk, rank, own_ms)
+        summary = json.loads(path.read_text())
+        summary["steps"] = {key: value // (2 - rank) for key, value in summary["steps"].items()}
+        summary["steps"]["median_ns"] = 10**7
+        summary["health"]["complete"] = rank == 1
+        path.write_text(json.dumps(summary))
+    report = desk.report(".")
+    assert [(s["rank"], s["extra_ns"]) for s in report["stragglers"]] == [(1, 5 * MS)]
+    assert not report["health"]["complete"]
+
+
 def test_unseen_waits_and_missing_ranks_are_owned_up_to(desk):
     write_summary(desk, 0, 10, 400, waits=False)
     write_summary(desk, 2, 10, waits=False)

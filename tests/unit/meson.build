@@ -12,6 +12,7 @@ foreach name : [
   'first_launch',
   'format',
   'comparison',
+  'html_rows',
   'model',
   'names',
   'native',

@@ -3,12 +3,11 @@
 #include "output/html/catalog.h"
 #include "output/html/parts.h"
 
-#define COLUMN_TABLE(X)                                                                            \
-    X(duration)                                                                                    \
-    X(lane)                                                                                        \
-    X(kind)                                                                                        \
-    X(name) X(detail) X(partner) X(awaited) X(via) X(hold) X(delay) X(unexplained) X(critical)     \
-        X(dram) X(merged) X(busy) X(kernel_busy) X(copied)
+/* clang-format off */
+#define COLUMN_TABLE(X) \
+    X(duration) X(lane) X(kind) X(name) X(detail) X(partner) X(awaited) X(via) X(hold) X(delay) \
+    X(unexplained) X(critical) X(dram) X(merged) X(busy) X(kernel_busy) X(copied)
+/* clang-format on */
 
 #define X(field) int64_t field;
 struct fields {

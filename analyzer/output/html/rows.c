@@ -18,9 +18,9 @@ enum {
 };
 
 static unsigned length_class(const struct html_event *event) {
-    uint64_t length = (uint64_t)(event->end_ns - event->start_ns) + (1 << LENGTH_CLASS_BITS);
-    unsigned shift = g_bit_storage(length) - 1 - LENGTH_CLASS_BITS;
-    return (shift << LENGTH_CLASS_BITS) + (length >> shift) - (1 << LENGTH_CLASS_BITS);
+    uint64_t length = event->end_ns - event->start_ns;
+    unsigned shift = g_bit_storage(length >> LENGTH_CLASS_BITS) - 1;
+    return (shift << LENGTH_CLASS_BITS) + (length >> shift);
 }
 
 static void keep_longest(const struct html_events *events, bool *kept, uint32_t budget) {

@@ -43,7 +43,8 @@ function stack(contents, pitch) {
     const { lane, track } = content;
     const own = lane ? pitchOf(lane, pitch) : 0;
     const laneHeight = lane && Math.max(MIN_LANE_HEIGHT, lane.strips.length * own + LANE_PADDING);
-    const height = laneHeight ?? (track ? Math.max(MIN_TRACK_HEIGHT, 2 * pitch) : HEADING_HEIGHT);
+    const height =
+      laneHeight ?? (track ? Math.max(MIN_TRACK_HEIGHT, Math.round(1.5 * pitch)) : HEADING_HEIGHT);
     bottom += height;
     return { ...content, top: bottom - height, height, pitch: own };
   });

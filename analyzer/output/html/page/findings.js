@@ -2,7 +2,6 @@
 
 import { button, byId, fill, make } from "./dom.js";
 import * as format from "./format.js";
-import { NONE } from "./schema.js";
 
 /** @import { Finding, Run, Site } from "./schema.js" */
 /** @import { State } from "./state.js" */
@@ -44,7 +43,7 @@ function listItem(state, finding, index) {
     `.${finding.severity}`,
     () => state.chooseFinding(index),
     make("span.worth", worth(state.trace.run, finding)),
-    make("span.headline", ...prose(format.capitalised(finding.headline))),
+    make("span.headline", ...prose(finding.headline)),
     make("span.id", finding.id),
   );
   entry.title = finding.headline;
@@ -54,12 +53,13 @@ function listItem(state, finding, index) {
 /** @param {Finding} finding */
 function article({ headline, site, count, detail, fix }) {
   const times = count > 1 && make("small", `${format.count(count)} times`);
-  return [
-    make("h2", ...prose(format.capitalised(headline)), times),
+  return make(
+    "article",
+    make("h2", ...prose(headline), times),
     siteLine(site),
     make("p", ...prose(detail)),
-    fix && make("p.fix", make("b", "Fix "), ...prose(fix)),
-  ];
+    fix && make("p.fix", make("b", "Fix: "), ...prose(fix)),
+  );
 }
 
 /** @param {State} state */
@@ -71,15 +71,15 @@ export function showFindings(state) {
   const verdict = `Nothing worth fixing${isPartial ? " in what was recorded" : ""}.`;
   fill(byId("finding-list"), isHealthy && make("li.healthy", verdict), ...items);
 
-  let shown = NONE;
+  // The articles lie on top of each other, so that choosing one does not move the timeline.
+  const articles = findings.map(article);
+  fill(byId("finding"), ...articles);
   function update() {
-    items.forEach((item, index) => (item.ariaCurrent = String(index === state.finding)));
-    const wanted = state.finding === NONE ? Math.max(0, shown) : state.finding;
-    if (wanted === shown || !findings.length) return;
-    shown = wanted;
-    fill(byId("finding"), ...article(findings[shown]));
-    byId("finding").scrollTop = 0;
-    items[shown].scrollIntoView({ block: "nearest" });
+    items.forEach((item, index) => {
+      item.ariaCurrent = String(index === state.finding);
+      articles[index].classList.toggle("shown", index === Math.max(0, state.finding));
+    });
+    items[state.finding]?.scrollIntoView({ block: "nearest" });
   }
   byId("findings").classList.toggle("empty", !findings.length);
   state.on(["selection"], update);

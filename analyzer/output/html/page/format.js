@@ -52,6 +52,3 @@ export function moment(ns, stepNs, sizeNs = ns) {
   const decimals = Math.max(0, unit * 3 - Math.floor(Math.log10(Math.max(1, stepNs))));
   return `${(ns / 1000 ** unit).toFixed(decimals)} ${TIME_UNITS[unit]}`;
 }
-
-/** @param {string} clause */
-export const capitalised = (clause) => clause.charAt(0).toUpperCase() + clause.slice(1);

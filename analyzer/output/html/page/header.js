@@ -12,7 +12,9 @@ const LEGEND_PARTS = 4;
 
 /** @type {Record<string, string>} By path_part_key(). */
 const PATH_COLOURS = {
+  before_cuda: "#a9c5b4",
   startup: "#b58af0",
+  untimed: "#7aa7d9",
   loading: kindColour(Kind.LOAD),
   host: "#62c073",
   calls: kindColour(Kind.CALL),

@@ -8,6 +8,7 @@ import { NONE } from "./schema.js";
 /** @import { Arrow } from "./waits.js" */
 
 const HEAD = 7;
+const OFF_SCREEN = 20; // an arrow from far back still enters near the lane that it comes from
 
 /**
  * @param {Surface} surface
@@ -71,7 +72,7 @@ function paintArrow(surface, { view }, bands, arrow) {
   if (!source || !target || arrow.toNs < view.fromNs || arrow.fromNs > view.toNs) return;
   const isUpward = target.y < source.y;
   const from = {
-    x: surface.x(view, arrow.fromNs),
+    x: Math.max(-OFF_SCREEN, surface.x(view, arrow.fromNs)),
     y: source.y + (target.y === source.y ? 0 : source.height / 2),
   };
   const to = { x: surface.x(view, arrow.toNs), y: target.y + (isUpward ? target.height : 0) };

@@ -101,7 +101,7 @@ export class State {
     const toNs = Math.max(...subjects.map((row) => this.timeline.end[row]));
     if (this.row === NONE) {
       const sinceNs = Math.min(fromNs, ...arrows.map((arrow) => arrow.sinceNs ?? fromNs));
-      this.view.frame(Math.max(sinceNs, fromNs - LONGEST_WAIT_SHOWN * (toNs - fromNs)), toNs, 0.6);
+      this.view.frame(Math.max(sinceNs, fromNs - LONGEST_WAIT_SHOWN * (toNs - fromNs)), toNs, 1.2);
     } else {
       this.view.frame(fromNs, toNs, 0.25);
     }

@@ -20,7 +20,7 @@ import { placeOf } from "./timeline.js";
 
 /** @typedef {{subjects: number[], arrows: Arrow[]}} Waits */
 
-const EARLIER_WAITS = 8;
+const EARLIER_WAITS = 12;
 
 /**
  * When an operation had been launched and had its own stream to itself.
@@ -77,8 +77,8 @@ function launchArrow({ start, end }, call, op) {
 }
 
 /**
- * A row's wait, and the waits that led to it. They were found in the recording, so a prediction
- * has none.
+ * A row's wait, and the waits across lanes that led to it. They were found in the recording, so a
+ * prediction has none.
  * @param {Trace} trace
  * @param {Timeline} timeline
  * @param {number} row
@@ -87,10 +87,12 @@ function launchArrow({ start, end }, call, op) {
 function chainOfWaits(trace, timeline, row, awaited) {
   /** @type {Arrow[]} */
   const arrows = [];
-  while (!timeline.prediction && awaited !== NONE && arrows.length <= EARLIER_WAITS) {
+  const { lane } = trace.rows;
+  for (let step = 0; !timeline.prediction && awaited !== NONE && step <= EARLIER_WAITS; step++) {
     const arrow = waitArrow(trace, timeline, row, awaited);
     const { from, fromNs, to, toNs } = arrow;
-    arrows.unshift(arrows.length ? { type: "earlier", from, fromNs, to, toNs } : arrow);
+    if (!arrows.length) arrows.push(arrow);
+    else if (lane[from] !== lane[to]) arrows.unshift({ type: "earlier", from, fromNs, to, toNs });
     row = awaited;
     awaited = trace.rows.awaited[row];
   }

@@ -125,7 +125,7 @@ const char *html_event_name(const struct html_events *events, const struct html_
     const struct model *model = events->model;
     switch (event->source) {
     case SOURCE_CALLS:
-        return symbols_call_name(events->diagnosis->symbols, event->index);
+        return symbols_own_call_name(events->diagnosis->symbols, event->index);
     case SOURCE_OPS:
         return symbols_op_name(events->diagnosis->symbols, event->index);
     case SOURCE_SPANS:

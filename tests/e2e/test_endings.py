@@ -99,7 +99,7 @@ def test_a_hang_shows_the_call_that_each_thread_is_in(lab, mode):
     stuck = [finding for finding in lab.report()["findings"] if finding["id"] == "stuck"]
     lines = {line_of("puppet.c", text) for text in ("/* synchronize */", "/* second waiter */")}
     assert {finding["site"]["line"] for finding in stuck} == lines
-    assert "endless" in stuck[0]["message"]
+    assert all("endless" in finding["detail"] for finding in stuck)
 
 
 def test_a_long_wait_that_ends_is_one_call_and_no_hang(lab):

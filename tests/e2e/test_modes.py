@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from conftest import finish, resume, wait_for
+from conftest import finish, line_of, resume, wait_for
 from records import C
 
 
@@ -37,6 +37,19 @@ def test_light_mode_reports_what_it_can_and_says_what_it_cannot(lab):
     assert report["health"]["gpu_timing"] is False and report["totals"]["gpu_busy_ns"] is None
     assert report["startup"]["context_ns"] >= 8 * 10**6
     assert "launch-failed" in [finding["id"] for finding in report["findings"]]
+
+
+@pytest.mark.parametrize(
+    "turn, finding_id, marker",
+    [
+        ("malloc=8 long=20 free nap=20", "implicit-sync", "/* release */"),
+        ("long=20 sync nap=20", "readback", "/* synchronize */"),
+    ],
+)
+def test_light_mode_finds_waits_with_their_lines(lab, turn, finding_id, marker):
+    lab.play(f"stream launch=1 sync {f'{turn} ' * 20}", GPUTRACE_MODE="light")
+    sites = [finding["site"] for finding in lab.report()["findings"] if finding["id"] == finding_id]
+    assert [site["line"] for site in sites] == [line_of("puppet.c", marker)]
 
 
 def assert_stands_alone(trace):

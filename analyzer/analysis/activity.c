@@ -1,32 +1,14 @@
 #include "analysis/activity.h"
 
+#include "analysis/heap.h"
+
 /* One device's sweep through time. */
 struct sweep {
     struct device_activity *device;
     int64_t now_ns;
     uint32_t kernels, transfers; /* running */
-    int64_t *ends;               /* a heap of twice the end, plus one for a kernel */
-    size_t capacity;
+    struct heap ends;            /* tagged 1 for a kernel */
 };
-
-static void heap_push(int64_t *heap, size_t count, int64_t value) {
-    size_t at = count;
-    for (; at && heap[(at - 1) / 2] > value; at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = value;
-}
-
-static void heap_pop(int64_t *heap, size_t count) {
-    int64_t value = heap[--count];
-    size_t at = 0;
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && heap[child + 1] < heap[child];
-        if (heap[child] >= value)
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = value;
-}
 
 static inline void pass_time(struct sweep *sweep, int64_t until_ns) {
     struct device_activity *device = sweep->device;
@@ -40,11 +22,10 @@ static inline void pass_time(struct sweep *sweep, int64_t until_ns) {
 }
 
 static inline void retire_until(struct sweep *sweep, int64_t time_ns) {
-    while (sweep->kernels + sweep->transfers && sweep->ends[0] >> 1 <= time_ns) {
-        int64_t first = sweep->ends[0];
-        pass_time(sweep, first >> 1);
-        heap_pop(sweep->ends, sweep->kernels + sweep->transfers);
-        --*(first & 1 ? &sweep->kernels : &sweep->transfers);
+    while (heap_has_due(&sweep->ends, time_ns)) {
+        struct heap_entry first = heap_pop(&sweep->ends);
+        pass_time(sweep, first.key);
+        --*(first.tag ? &sweep->kernels : &sweep->transfers);
     }
 }
 
@@ -66,16 +47,11 @@ static inline void sweep_op(struct sweep *sweep, const struct model *model, uint
     if (!device->op_count++)
         sweep->now_ns = device->first_ns = start_ns;
     retire_until(sweep, start_ns);
-    size_t running = sweep->kernels + sweep->transfers;
-    if (!running && start_ns > sweep->now_ns)
+    if (!sweep->ends.count && start_ns > sweep->now_ns)
         count_gap(device, (struct idle_gap){sweep->now_ns, start_ns - sweep->now_ns, op});
     pass_time(sweep, start_ns);
-    if (running == sweep->capacity) {
-        sweep->capacity = 2 * running + 1;
-        sweep->ends = g_renew(int64_t, sweep->ends, sweep->capacity);
-    }
     bool is_kernel = model->ops.kind[op] == OP_KERNEL;
-    heap_push(sweep->ends, running, 2 * model->ops.end_ns[op] + is_kernel);
+    heap_push(&sweep->ends, (struct heap_entry){model->ops.end_ns[op], op, is_kernel});
     ++*(is_kernel ? &sweep->kernels : &sweep->transfers);
     if (sweep->kernels > device->max_kernels) {
         device->max_kernels = sweep->kernels;
@@ -110,7 +86,9 @@ struct activity *activity_new(const struct model *model) {
         if (model->ops.kind[op] == OP_HOST_FUNCTION)
             continue;
         count_op(activity, model, op);
-        sweep_op(&sweeps[model_op_device(model, op)], model, op);
+        uint32_t device = model_op_device(model, op);
+        g_assert(device < activity->device_count);
+        sweep_op(&sweeps[device], model, op);
     }
     for (struct sweep *sweep = sweeps; sweep && sweep < sweeps + activity->device_count; sweep++) {
         retire_until(sweep, INT64_MAX);
@@ -118,7 +96,7 @@ struct activity *activity_new(const struct model *model) {
         activity->busy_ns = model_add_ns(activity->busy_ns, sweep->device->busy_ns);
         activity->max_kernels = MAX(activity->max_kernels, sweep->device->max_kernels);
         activity->used_device_count += sweep->device->op_count > 0;
-        g_free(sweep->ends);
+        g_free(sweep->ends.entries);
     }
     for (uint32_t i = 0; i < model->streams->len; i++) {
         activity->kernels += activity->streams[i].kernels;

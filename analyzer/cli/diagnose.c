@@ -5,11 +5,12 @@
 
 static void note_earlier_calls(struct model *model) {
     if (model->start_ns && model->orphans->len)
-        g_ptr_array_add(model->health.notes,
-                        g_strdup_printf("The calls behind %s of the %s GPU operations lie before this "
-                                        "part of the run, so what held those up is unknown.",
-                                        units_count(model->orphans->len).text,
-                                        units_count(model->ops.count).text));
+        g_ptr_array_add(
+            model->health.notes,
+            g_strdup_printf("The calls behind %s of the %s GPU operations lie before this "
+                            "part of the run, so what held those up is unknown.",
+                            units_count(model->orphans->len).text,
+                            units_count(model->ops.count).text));
 }
 
 struct diagnosis *invocation_diagnose(const struct invocation *invocation, const char *path,

@@ -53,17 +53,17 @@ static size_t seek(struct call_index *index, uint32_t correlation) {
 
 /* The first call of the right kind still without an operation, else the last such, else any. */
 static uint32_t issuing_call(struct call_index *index, uint32_t correlation, enum op_kind kind) {
-    static const enum call_kind issuers[] = {[OP_KERNEL] = CALL_LAUNCH,
-                                             [OP_COPY] = CALL_COPY,
-                                             [OP_MEMSET] = CALL_MEMSET,
-                                             [OP_HOST_FUNCTION] = CALL_HOST_FUNCTION};
+    enum call_kind issuer = kind == OP_KERNEL   ? CALL_LAUNCH
+                            : kind == OP_COPY   ? CALL_COPY
+                            : kind == OP_MEMSET ? CALL_MEMSET
+                                                : CALL_HOST_FUNCTION;
     const struct model_calls *calls = index->calls;
     size_t first = seek(index, correlation);
     size_t past = MIN(first + CANDIDATE_MAX_COUNT, calls->count);
     uint32_t best = MODEL_NONE;
     for (size_t at = first; at < past && correlation_at(index, at) == correlation; at++) {
         uint32_t call = index->order[at];
-        bool matches = calls->kind[call] == issuers[kind];
+        bool matches = calls->kind[call] == issuer;
         if (matches && calls->first_op[call] == MODEL_NONE)
             return call;
         if (matches || best == MODEL_NONE)

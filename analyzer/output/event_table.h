@@ -16,8 +16,8 @@ struct event_query {
     struct symbols *symbols;
     const struct graph *graph;
     struct model_window window; /* the model may hold more */
-    const char *const *kinds; /* ending in NULL; NULL for all but the tracer's own work */
-    const char *name_part;    /* or NULL */
+    const char *const *kinds;   /* ending in NULL; NULL for all but the tracer's own work */
+    const char *name_part;      /* or NULL */
     bool with_stacks;
 };
 

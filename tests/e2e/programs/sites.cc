@@ -18,9 +18,10 @@ static inline __attribute__((always_inline)) void clear(float *memory) {
 
 __attribute__((noinline)) void step(float *memory) {
     clear(memory); /* its caller */
-    std::for_each(&memory, &memory + 1, [](float *each) __attribute__((noinline)) {
-        OK(cudaFree(each)); /* in a lambda */
-    });
+    std::for_each(
+        &memory, &memory + 1, [](float *each) __attribute__((noinline)) {
+            OK(cudaFree(each)); /* in a lambda */
+        });
 }
 } // namespace solver
 

@@ -17,7 +17,7 @@
     X(diff) \
     X(check) \
     X(export) \
-    /* the first runs when none is named */
+    /* report, the default, stays first */
 /* clang-format on */
 
 #define X(name) extern const struct command name##_command;

@@ -141,7 +141,7 @@ static bool fill_invocation(const struct command *command, struct invocation *in
 static enum exit_status run(char **argv, const struct command **named, GError **error) {
     g_auto(GStrv) words = g_strdupv(argv);
     *named = take_command(words);
-    const struct command *command = *named ? *named : commands[0];
+    const struct command *command = *named ? *named : &report_command;
     if (!parse_words(command, *named != NULL, &words, error))
         return EXIT_ERROR;
     if (given.version) {

@@ -17,7 +17,9 @@ const prose = (text) =>
 export function siteLine(site) {
   if (!site) return null;
   const context = site.source ?? (site.function !== site.label && site.function);
-  return make("p.site", make("b", site.label), context && make("code", context));
+  const line = make("p.site", make("b", site.label), context && make("code", context));
+  line.title = context || "";
+  return line;
 }
 
 /**

@@ -51,7 +51,7 @@ function whyItStarted(state, op) {
     make("p.cause", `It waited for ${text}.`),
     awaited !== NONE && make("p", "Held by ", reference(state, awaited), `. ${release}${queued}.`),
     isLaunch && make("p", `Nothing on the GPU held it back. Its launch latency was ${latency}.`),
-    via !== NONE && make("p", "The tie was made by ", reference(state, via), "."),
+    via !== NONE && via !== call && make("p", "The tie was made by ", reference(state, via), "."),
     unexplained > 0 && make("p", `No rule explains ${format.duration(unexplained)} of the delay.`),
   );
 }

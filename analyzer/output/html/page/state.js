@@ -66,7 +66,7 @@ export class State {
   }
 
   /**
-   * Selects a row, and moves the view only if it is out of sight or too small to see.
+   * Selects a row, and moves the view only if the row starts out of sight or is too small to see.
    * @param {number} row
    */
   goTo(row) {
@@ -75,7 +75,7 @@ export class State {
     const [startNs, endNs] = [timeline.start[row], timeline.end[row]];
     if (endNs > startNs && endNs - startNs < view.spanNs / 1000) {
       view.frame(startNs, endNs, 10);
-    } else if (endNs < view.fromNs || startNs > view.toNs) {
+    } else if (startNs < view.fromNs || startNs > view.timeAt(0.98)) {
       const middle = startNs + Math.min(endNs - startNs, view.spanNs / 2) / 2;
       view.glideTo(middle - view.spanNs / 2, middle + view.spanNs / 2);
     }
@@ -101,7 +101,10 @@ export class State {
     const toNs = Math.max(...subjects.map((row) => this.timeline.end[row]));
     if (this.row === NONE) {
       const sinceNs = Math.min(fromNs, ...arrows.map((arrow) => arrow.sinceNs ?? fromNs));
-      this.view.frame(Math.max(sinceNs, fromNs - LONGEST_WAIT_SHOWN * (toNs - fromNs)), toNs, 1.2);
+      const firstNs = Math.max(sinceNs, fromNs - LONGEST_WAIT_SHOWN * (toNs - fromNs));
+      // Its neighbours show the pattern, but near the run's end the room would all go to the left.
+      const aroundNs = Math.min(toNs - fromNs, this.view.maxNs - toNs);
+      this.view.frame(firstNs - aroundNs, toNs + aroundNs, 0.06);
     } else {
       this.view.frame(fromNs, toNs, 0.25);
     }

@@ -50,8 +50,12 @@ function waitArrow(trace, timeline, row, awaited) {
   const { rows, run } = trace;
   const isCause = rows.awaited[row] === awaited;
   if (isCall(rows.kind[row])) {
-    const toNs = timeline.end[row];
-    const fromNs = Math.min(timeline.end[awaited], toNs);
+    // The wait may be only the first part of a call, as it is of a pageable copy.
+    const fromNs = Math.min(timeline.end[awaited], timeline.end[row]);
+    const toNs = Math.min(
+      Math.max(fromNs, timeline.start[row] + rows.delay[row]),
+      timeline.end[row],
+    );
     const label = rows.delay[row] ? `blocked for ${format.duration(rows.delay[row])}` : undefined;
     return { type: "wait", from: awaited, fromNs, to: row, toNs, label };
   }

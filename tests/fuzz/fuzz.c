@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,14 +20,20 @@
 
 enum {
     STATUS_REFUSED = 2,
-    STATUS_BASE = 100, /* a sanitizer exits with 1, as a failed check does */
-    CASE_LIMIT_S = 60,
+    STATUS_BASE = 100,     /* a sanitizer exits with 1, as a failed check does */
+    CASE_LIMIT_S = 10,     /* of processor time, so that a busy machine does not matter */
     LEAK_CHECK_PERIOD = 7, /* it takes longer than the case */
 };
 
 /* The linker's --wrap=main joins these. */
 int analyzer_main(int argc, char **argv) __asm__("__real_main");
 int fuzz_main(int argc, char **argv) __asm__("__wrap_main");
+
+/* Freed memory that AddressSanitizer holds back makes each fork slower. */
+const char *sanitizer_options(void) __asm__("__asan_default_options");
+const char *sanitizer_options(void) {
+    return "quarantine_size_mb=16";
+}
 
 static const char *const commands[] = {
     INPUT,
@@ -58,7 +65,7 @@ static void mutate(GRand *random, const char *seed_path) {
 static void run_in_child(const char *command, bool checks_leaks) {
     dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
     dup2(open(MESSAGES, O_WRONLY | O_CREAT | O_TRUNC, 0666), STDERR_FILENO);
-    alarm(CASE_LIMIT_S);
+    setrlimit(RLIMIT_CPU, &(struct rlimit){CASE_LIMIT_S, CASE_LIMIT_S});
     g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
     char *line = g_strconcat("gputrace-analyze ", command, NULL);
     char **words = g_strsplit(line, " ", -1);

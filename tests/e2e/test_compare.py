@@ -1,0 +1,135 @@
+"""`diff` and `check`, on described runs and on real recordings."""
+
+import json
+
+import pytest
+
+from foreign import Run, readback_run, varied_run
+from records import ROOT
+
+RECORDED = ROOT / "tests/recorded"
+
+
+@pytest.fixture
+def pair(desk):
+    readback_run().write(desk.folder / "slow.json")
+    readback_run(fixed=True).write(desk.folder / "fixed.json")
+    return desk
+
+
+def changes(difference):
+    """Of the findings worth acting on in either run."""
+    return [
+        (one["id"], one["status"])
+        for one in difference["findings"]
+        if any(side and side["severity"] != "info" for side in (one["before"], one["after"]))
+    ]
+
+
+def test_a_fix_shows_its_predicted_and_real_saving(pair):
+    difference = pair.report("diff", "slow.json", "fixed.json")
+    assert changes(difference) == [("readback", "gone")]
+    gone = difference["findings"][0]
+    walls = [pair.report(name)["totals"]["wall_ns"] for name in ("slow.json", "fixed.json")]
+    assert [difference[side]["wall_ns"] for side in ("before", "after")] == walls
+    assert gone["real_saving_ns"] == pytest.approx(walls[0] - walls[1], rel=0.02)
+    assert gone["predicted_saving_ns"] == pytest.approx(gone["real_saving_ns"], rel=0.1)
+    assert (difference["calls"][0]["name"], difference["calls"][0]["status"]) == (
+        "cudaStreamSynchronize",
+        "gone",
+    )
+    text = pair.analyze("diff", "slow.json", "fixed.json").stdout
+    assert "gone   [readback] app.py:20" in text and "real saving" in text
+    assert changes(pair.report("diff", "fixed.json", "slow.json")) == [("readback", "new")]
+
+
+def test_a_finding_that_moved_stays(pair):
+    readback_run(line=57).write(pair.folder / "edited.json")
+    assert changes(pair.report("diff", "slow.json", "edited.json")) == [("readback", "stays")]
+
+
+def test_kernels_match_across_a_changed_signature(desk):
+    for name, kernels in {
+        "a.json": ["solve(int)", "same()", "old()", "twin(int)", "twin(float)"],
+        "b.json": ["solve(int, float)", "same()", "fresh()", "twin(double)"],
+    }.items():
+        run = Run()
+        for index, kernel in enumerate(kernels):
+            run.launch(index * 100, kernel=kernel, gpu=(index * 100 + 5, index * 100 + 50))
+        run.write(desk.folder / name)
+    rows = desk.report("diff", "a.json", "b.json")["kernels"]
+    assert {row["name"]: row["status"] for row in rows} == {
+        "solve(int, float)": "stays",
+        "same()": "stays",
+        **dict.fromkeys(["old()", "twin(int)", "twin(float)"], "gone"),
+        **dict.fromkeys(["fresh()", "twin(double)"], "new"),
+    }
+
+
+def test_runs_that_are_not_alike_get_caveats(pair):
+    assert pair.report("diff", "slow.json", "fixed.json")["caveats"] == []
+    other = varied_run()
+    other.gpu_name = "Another GPU"
+    other.write(pair.folder / "other.sqlite")
+    caveats = " ".join(pair.report("diff", "slow.json", "other.sqlite")["caveats"])
+    assert "GPUs differ" in caveats and "same things" in caveats and "100 to 3" in caveats
+
+
+@pytest.mark.parametrize(
+    "arguments, status",
+    [
+        ("slow.json", 1),
+        ("fixed.json", 0),
+        ("fixed.json slow.json", 1),
+        (".", 1),
+        ("slow.json --ignore readback", 0),
+        ("slow.json --fail-on jit,readback", 1),
+        ("slow.json --fail-on jit --fail-on readback", 1),
+        ("slow.json --fail-on jit", 0),
+        ("slow.json --fail-on readback:error", 0),
+        ("fixed.json --fail-on kernel-bound", 1),
+        ("slow.json --max-saving 30%", 1),
+        ("slow.json --max-saving 60%", 0),
+        ("slow.json --baseline fixed.json", 1),
+        ("slow.json --baseline fixed.json --max-slowdown 120%", 0),
+        ("slow.json --baseline slow.json --max-slowdown 0", 0),
+        ("fixed.json --baseline slow.json", 0),
+    ],
+)
+def test_check(pair, arguments, status):
+    assert ("FAIL" in pair.analyze("check", *arguments.split(), status=status).stdout) == status
+    verdict = json.loads(pair.analyze("check", *arguments.split(), "--json", status=status).stdout)
+    assert verdict["passed"] == (status == 0)
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        ("--fail-on readbak", '"readbak" is no finding id'),
+        ("--fail-on=", "is no finding id"),
+        ("--max-saving 0.05", "such as 5%"),
+        ("--max-saving nan%", "such as 5%"),
+        ("--max-slowdown 5%", "needs --baseline"),
+        ("--baseline missing.zst", "missing.zst"),
+    ],
+)
+def test_a_mistyped_check_never_passes(pair, arguments, message):
+    assert message in pair.analyze("check", "fixed.json", *arguments.split(), status=2).stderr
+
+
+def test_a_trace_that_cannot_show_it_fails(pair):
+    Run().write(pair.folder / "empty.json")
+    assert "no CUDA work" in pair.analyze("check", "empty.json", status=1).stdout
+    content = (pair.folder / "slow.json").read_bytes()
+    (pair.folder / "cut.json").write_bytes(content[: len(content) // 4])
+    result = pair.analyze("check", "cut.json", "--baseline", "slow.json", status=1)
+    assert "not a whole run" in result.stdout
+
+
+def test_an_error_fails_whatever_the_conditions(desk):
+    run = varied_run()
+    run.launch(500, result=209)
+    run.write(desk.folder / "run.sqlite")
+    lenient = ["check", "run.sqlite", "--max-saving", "100%"]
+    assert "[launch-failed]" in desk.analyze(*lenient, status=1).stdout
+    desk.analyze(*lenient, "--ignore", "launch-failed")

@@ -66,7 +66,9 @@ static bool could_crowd_out(const struct model *model, uint32_t earlier, uint32_
 /* Weighs two operations, issued in this order, of which one is in the legacy stream. */
 static void weigh_pair(const struct model *model, struct fence_evidence *evidence, uint32_t earlier,
                        uint32_t later) {
-    if (earlier == MODEL_NONE)
+    /* Two threads' calls that overlap may have reached the driver in either order. */
+    if (earlier == MODEL_NONE || model->calls.end_ns[model->ops.call[earlier]] >
+                                     model->calls.start_ns[model->ops.call[later]])
         return;
     int64_t released_ns = model->ops.end_ns[earlier];
     int64_t gap_ns = model->ops.start_ns[later] - released_ns;
@@ -135,6 +137,10 @@ void import_infer_stream_flags(struct model *model) {
             row->flags_known = true;
             model_note(model, "It does not say which streams are blocking: those that always took "
                               "turns with the default stream are taken to be.");
+        } else if (legacy[row->context] != MODEL_NONE && evidence[stream].last_op != MODEL_NONE &&
+                   evidence[legacy[row->context]].last_op != MODEL_NONE) {
+            model_note(model, "It does not show whether every stream is blocking, so the default "
+                              "stream may hold some back unseen, and savings may be too high.");
         }
     }
 }

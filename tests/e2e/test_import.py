@@ -145,6 +145,14 @@ def test_kineto_streams_are_blocking_only_on_evidence(desk):
         run.launch(at + 600, stream=15, gpu=(at + 610, at + 700))
     kinds = stream_kinds(desk, run.write(desk.folder / "run.json"))
     assert kinds == {LEGACY: "legacy", 13: "blocking", 14: "non-blocking", 15: None}
+    assert "savings may be too high" in notes(desk, "run.json")
+
+
+def test_racing_threads_do_not_refute_a_fence(desk):
+    run = looped(fenced_step)
+    run.launch(50_001, 50_020, stream=13, thread=1, gpu=(50_032, 50_500))
+    run.call("cudaMemsetAsync", 50_002, 50_010, stream=LEGACY, gpu=(50_028, 50_030))
+    assert stream_kinds(desk, run.write(desk.folder / "run.json"))[13] == "blocking"
 
 
 @pytest.mark.parametrize("name", ["run.json", "run.json.gz"])

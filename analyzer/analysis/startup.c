@@ -42,10 +42,17 @@ static GArray *spans_of_kind(const struct model *model, enum span_kind kind) {
 
 static void charge_spans(struct account *account, enum span_kind kind, enum startup_part part) {
     const struct model *model = account->graph->model;
+    uint32_t latest_call = MODEL_NONE;
+    int64_t latest_end_ns = INT64_MIN;
     for (uint32_t i = 0; i < model->spans->len; i++) {
         const struct model_span *span = MODEL_AT(model, spans, model_span, i);
-        if (span->kind == kind)
-            charge(account, part, span->call, span->start_ns, span->end_ns);
+        if (span->kind != kind)
+            continue;
+        /* CUPTI can tell of one compilation in two ways. */
+        bool is_repeat = span->call == latest_call && span->start_ns < latest_end_ns;
+        charge(account, part, span->call, is_repeat ? latest_end_ns : span->start_ns, span->end_ns);
+        latest_end_ns = is_repeat ? MAX(latest_end_ns, span->end_ns) : span->end_ns;
+        latest_call = span->call;
     }
     g_autoptr(GArray) spans = spans_of_kind(model, kind);
     g_autoptr(GArray) before = account->charged;

@@ -3,6 +3,7 @@
 #include "model/units.h"
 
 #define LEAST_ROUNDS 3
+#define LEAST_SERVER_SHARE 0.1
 #define LEAST_CHURN_NS 50000
 
 static bool is_wait_for_results(const struct inquiry *inquiry, uint32_t call) {
@@ -28,17 +29,19 @@ static void describe(struct finding *finding, const struct inquiry *inquiry, int
         inquiry_leave_unpriced(inquiry, finding, MIN(finding->cost_ns, host_ns));
     }
     finding->detail = g_string_free(detail, FALSE);
-    finding->fix =
-        g_strdup_printf("%s If the host needs every result, launch the next round first and read "
-                        "this one's while that "
-                        "runs, through pinned memory and an event. The saving assumes that the "
-                        "next launch does not depend on it.",
-                        inquiry_is_through(inquiry, call, "PyTorch")
-                            ? "Keep the value on the GPU, and call .item() or .cpu() once after "
-                              "the loop or every so many steps."
-                        : inquiry_is_through(inquiry, call, "cuBLAS")
-                            ? "Leave the result on the GPU, with CUBLAS_POINTER_MODE_DEVICE."
-                            : "Wait once after the loop, or every so many rounds.");
+    finding->fix = g_strdup_printf(
+        "%s If the host needs every result, launch the next round first and read "
+        "this one's while that "
+        "runs, through pinned memory and an event. The saving assumes that the "
+        "next launch does not depend on it.",
+        inquiry->diagnosis->idle->len
+            ? "A server needs its results, so overlap the wait rather than remove it."
+        : inquiry_is_through(inquiry, call, "PyTorch")
+            ? "Keep the value on the GPU, and call .item() or .cpu() once after "
+              "the loop or every so many steps."
+        : inquiry_is_through(inquiry, call, "cuBLAS")
+            ? "Leave the result on the GPU, with CUBLAS_POINTER_MODE_DEVICE."
+            : "Wait once after the loop, or every so many rounds.");
 }
 
 /* A round's wait can be several calls, such as a copy and a sync. The last round keeps its wait. */
@@ -74,6 +77,9 @@ static void report(struct groups *groups, struct group *group, const struct find
     finding->stalls_steps = false;
     finding->is_last_resort = true;
     describe(finding, inquiry, host_ns);
+    /* A server must read each result, and mostly feeds it back: only its own work can be hidden. */
+    if (inquiry->diagnosis->idle->len && inquiry_share(inquiry, host_ns) < LEAST_SERVER_SHARE)
+        finding->severity = SEVERITY_INFO;
 }
 
 static void find(struct inquiry *inquiry, const struct finding_type *type) {

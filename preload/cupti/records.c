@@ -131,6 +131,16 @@ static void convert_overhead(const CUpti_ActivityOverhead *overhead) {
     lane_append(RECORD_SPAN, &span, sizeof span);
 }
 
+/* The oldest form of the record has no thread, so the span finds its call by correlation. */
+static void convert_jit(const CUpti_ActivityJit *jit) {
+    if (jit->jitOperationType != CUPTI_ACTIVITY_JIT_OPERATION_COMPILE || !jit->start ||
+        jit->end < jit->start)
+        return;
+    struct record_span span = {jit->end - jit->start, timebase_convert(jit->start),
+                               .correlation = jit->correlationId, .kind = SPAN_JIT};
+    lane_append(RECORD_SPAN, &span, sizeof span);
+}
+
 static void convert_migration(const CUpti_Activity *activity) {
     struct record_migration migration;
     if (!managed_convert(activity, &migration))
@@ -159,6 +169,9 @@ void records_convert(uint8_t *buffer, size_t size_bytes) {
             break;
         case CUPTI_ACTIVITY_KIND_OVERHEAD:
             convert_overhead(content);
+            break;
+        case CUPTI_ACTIVITY_KIND_JIT:
+            convert_jit(content);
             break;
         default:
             convert_migration(activity);

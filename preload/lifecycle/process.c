@@ -30,6 +30,7 @@ enum {
 };
 
 static _Atomic pid_t tracing_pid;
+static atomic_bool has_driver, has_context;
 
 __attribute__((constructor)) static void on_load(void) {
     clock_note_load();
@@ -90,14 +91,12 @@ static void before_driver_ends(void) {
 
 /* Exit handlers run newest first, so ours must be newer than the driver's and the runtime's. */
 void trigger_driver_ready(void) {
-    static atomic_bool is_registered;
-    if (!atomic_exchange(&is_registered, true))
+    if (!atomic_exchange(&has_driver, true))
         atexit(before_driver_ends);
 }
 
 void trigger_context_ready(uint32_t device) {
-    static atomic_bool is_registered;
-    if (!atomic_exchange(&is_registered, true))
+    if (!atomic_exchange(&has_context, true))
         atexit(before_driver_ends);
     recording_use_device(device);
 }
@@ -127,6 +126,12 @@ static void say_closing_line(const struct writer_totals *totals) {
         is_job ? ", and each other rank its own" : "", quote, next_length, next, quote);
 }
 
+/* As a launcher or a data-loading worker does, beside the processes that use the GPU. */
+static bool only_counted_devices(const struct writer_totals *totals) {
+    return has_driver && !has_context && !totals->kernels &&
+           output_has_siblings(trace_file_output());
+}
+
 __attribute__((destructor)) static void on_unload(void) {
     if (tracing_pid != getpid()) {
         if (capture_state == CAPTURE_ASLEEP)
@@ -139,7 +144,7 @@ __attribute__((destructor)) static void on_unload(void) {
         ranges_record_open();
     stop_capture();
     struct writer_totals totals;
-    if (writer_finish(&totals))
+    if (writer_finish(&totals) && !(only_counted_devices(&totals) && trace_file_remove()))
         say_closing_line(&totals);
     errno = saved_errno;
 }

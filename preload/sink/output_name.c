@@ -250,3 +250,7 @@ bool output_claim(struct output *output) {
     output->file = open(output->path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
     return output->file >= 0 && fcntl(output->file, F_SETFL, 0) == 0;
 }
+
+bool output_has_siblings(const struct output *output) {
+    return output->earlier_traces || visit_siblings(output->path, output->run_id, false);
+}

@@ -186,6 +186,10 @@ bool trace_file_finish(void) {
     return is_still_ours() && trim() && write_trailer(output.file);
 }
 
+bool trace_file_remove(void) {
+    return output.is_regular && unlink(absolute_path) == 0;
+}
+
 void trace_file_abandon(void) {
     if (is_still_ours())
         close(output.file);

@@ -100,6 +100,12 @@ void stack_native_open(unsigned depth) {
     unwind.init_local = loader_symbol(library, SYMBOL_NAME(unw_init_local));
     unwind.step = loader_symbol(library, SYMBOL_NAME(unw_step));
     unwind.get_register = loader_symbol(library, SYMBOL_NAME(unw_get_reg));
+    /* The shared cache blocks signals, with two system calls for every frame. */
+    int (*set_caching)(unw_addr_space_t, unw_caching_policy_t) =
+        loader_symbol(library, SYMBOL_NAME(unw_set_caching_policy));
+    const unw_addr_space_t *space = loader_symbol(library, SYMBOL_NAME(unw_local_addr_space));
+    if (set_caching && space)
+        set_caching(*space, UNW_CACHE_PER_THREAD);
     if (unwind.get_context && unwind.init_local && unwind.step && unwind.get_register &&
         pthread_key_create(&thread_end_key, end_thread) == 0)
         max_depth = depth < MAX_DEPTH ? depth : MAX_DEPTH;

@@ -7,6 +7,7 @@
 
 /* reader is woken when full buffers pile up. */
 CUptiResult buffers_register(struct worker *reader);
+void buffers_unregister(void);
 
 /* Converts all that has been handed over. */
 void buffers_drain(void);

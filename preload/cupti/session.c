@@ -153,6 +153,7 @@ void session_close(void) {
         cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
     flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     buffers_drain();
+    buffers_unregister();
     callbacks_unsubscribe();
     cupti.SetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
 }

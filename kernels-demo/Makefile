@@ -34,3 +34,5 @@ $(OUT)/cases/jit_native: cases/jit.cu $(wildcard *.h)
 	$(compile)
 
 $(OUT)/cases/%_cublas: LIBS = $(CUBLAS)
+
+$(addprefix $(OUT)/,$(filter cases/app_% healthy/app_%,$(CASES) $(HEALTHY))): app.cuh

@@ -12,6 +12,7 @@ library to test, such as the tarball's.
 import functools
 import json
 import os
+import signal
 import subprocess
 import time
 from collections import Counter
@@ -35,6 +36,12 @@ ROUTES = {
     "driver": ["-L", FAKE, "-lcuda"],
     "none": [],
 }
+
+
+# A background job starts with these ignored, which the programs would inherit. A handler is not.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 def output_of(*command):

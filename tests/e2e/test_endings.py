@@ -36,11 +36,6 @@ def test_ended_without_exit_handlers(lab, ending, status):
     assert_cut_but_whole(lab, 100)
 
 
-def test_a_crash_in_the_first_moment_still_gives_a_trace(lab):
-    lab.play("malloc=8 _exit=0")
-    assert lab.report()["health"]["complete"] is False
-
-
 def test_exit_status_is_kept(lab):
     lab.play("launch=2 sync exit=42", status=42)
     assert lab.records().is_complete

@@ -53,6 +53,7 @@ libtrace_sources = files(
   'call/driver.c',
   'call/functions.c',
   'call/ranges.c',
+  'call/runtime_names.c',
   'call/streams.c',
   'cupti/buffers.c',
   'cupti/call_kinds.c',
@@ -100,6 +101,7 @@ libtrace = shared_library(
     cc.find_library('dl'),
   ],
   link_args: ['-Wl,--exclude-libs,ALL', '-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete'],
+  c_args: cc.get_supported_arguments('-mprfchw', '-fno-plt'),
   gnu_symbol_visibility: 'hidden',
   install: true,
 )

@@ -5,6 +5,7 @@
 #include "base/arch.h"
 #include "base/clock.h"
 #include "base/worker.h"
+#include "call/runtime_names.h"
 #include "call/trigger.h"
 #include "sink/definitions.h"
 #include "sink/lane.h"
@@ -101,6 +102,18 @@ static inline bool is_in_outer(void) {
     return own.outer_type != NULL;
 }
 
+static inline void name_launch(struct record_call *record, uintptr_t return_address) {
+    uint32_t name = 0;
+    if (record->flags & CALL_FLAG_RUNTIME)
+        runtime_name_learn(return_address, record->name);
+    else if (!own.outer_type)
+        name = runtime_name_at(return_address);
+    if (name) {
+        record->name = name;
+        record->flags |= CALL_FLAG_RUNTIME;
+    }
+}
+
 struct record_call *call_open(struct hooked_call *call, struct call_type *type,
                               const char *caller_sp) {
     int saved_errno = errno;
@@ -130,6 +143,8 @@ struct record_call *call_open(struct hooked_call *call, struct call_type *type,
             call->own.correlation = own.outer.correlation;
         }
     }
+    if (type->kind == CALL_LAUNCH && timing_now() == TIMING_ON)
+        name_launch(call->record, *ARCH_RETURN_SLOT(caller_sp));
     enum timing_state timing = timing_now();
     call->has_stack = timing == TIMING_OUTSIDE_RANGE ? type->kind == CALL_ALLOC
                       : timing == TIMING_LIGHT_MODE  ? !(quick_kinds & KIND_BIT(type->kind))

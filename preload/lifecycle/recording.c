@@ -8,6 +8,7 @@
 #include "base/say.h"
 #include "call/call.h"
 #include "call/trigger.h"
+#include "cupti/callbacks.h"
 #include "cupti/session.h"
 #include "lifecycle/control.h"
 #include "lifecycle/identity.h"
@@ -174,6 +175,12 @@ static void use_managed_memory(uint32_t is_used) {
 
 void trigger_managed_memory(void) {
     apply(use_managed_memory, true);
+}
+
+void trigger_new_kernel(void) {
+    bool was_muted = call_mute(true);
+    callbacks_watch_launches();
+    call_mute(was_muted);
 }
 
 void trigger_profiler(bool starts) {

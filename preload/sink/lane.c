@@ -14,6 +14,7 @@
 
 enum {
     BLOCK_BYTES = 32 << 10,
+    PREFETCH_BYTES = 256,
     MAX_FULL_BLOCKS = 512,
     WAKE_EVERY_BLOCKS = 32,
 };
@@ -178,6 +179,9 @@ static inline void append(unsigned kind, const void *row, size_t row_bytes, cons
         memcpy(at + sizeof entry + row_bytes, text, text_bytes);
         at[sizeof entry + row_bytes + text_bytes] = '\0';
     }
+    /* The writer's core has these lines, and the driver's next fence would wait for them. */
+    __builtin_prefetch(at + PREFETCH_BYTES, 1);
+    __builtin_prefetch(at + PREFETCH_BYTES + 64, 1);
     lane->tail_bytes += entry.size_bytes;
     atomic_store_explicit(&lane->tail->used_bytes, lane->tail_bytes, memory_order_release);
 }

@@ -62,6 +62,12 @@ def test_calls_from_an_exit_handler_are_recorded(lab):
     assert len(lab.records().launches()) == 3
 
 
+def test_exit_from_a_signal_handler_inside_a_call(lab):
+    lab.play("launch=1 long=3600000 alarm=1 sync", status=signal.SIGALRM)
+    trace = lab.records()
+    assert trace.is_complete and len(trace.launches()) == 2
+
+
 def test_exit_while_other_threads_launch(lab):
     for _ in range(5):
         lab.play("launch=1 thread=launch thread=launch nap=30")

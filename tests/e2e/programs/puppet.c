@@ -154,6 +154,11 @@ static void end(const char *status) {
     exit(number(status));
 }
 
+static void exit_on_alarm(const char *seconds) {
+    OK(sigaction(SIGALRM, &(struct sigaction){.sa_handler = exit}, NULL));
+    alarm(number(seconds));
+}
+
 static void launch_one(void) {
     launch("1");
     synchronize(NULL);
@@ -245,6 +250,7 @@ static const struct {
     {"abort", end_by_abort},
     {"_exit", end_at_once},
     {"exit", end},
+    {"alarm", exit_on_alarm},
     {"atexit", launch_at_exit},
     {"fork", fork_child},
     {"exec", become_new_program},

@@ -67,6 +67,7 @@ libtrace_sources = files(
   'cupti/timebase.c',
   'hooks/arguments.c',
   'hooks/driver.c',
+  'hooks/hook.c',
   'hooks/host_function.c',
   'hooks/lookup.c',
   'hooks/mpi.c',

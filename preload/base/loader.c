@@ -4,6 +4,7 @@
 #include <link.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/arch.h"
@@ -30,16 +31,50 @@ static const char *library_at(const void *address) {
     return dladdr(address, &info) && info.dli_fname ? info.dli_fname : "";
 }
 
-void *loader_next_symbol(const char *name, const void *caller) {
-    void *symbol = loader_symbol(RTLD_NEXT, name);
-    if (symbol)
-        return symbol;
-    void *library = dlopen(library_at(caller), RTLD_LAZY | RTLD_NOLOAD);
-    if (library) {
-        symbol = loader_symbol(library, name);
-        dlclose(library);
-    }
+/* In a loaded library, or one that it needs. */
+static void *symbol_under(const char *path, const char *name) {
+    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    if (!library)
+        return NULL;
+    void *symbol = loader_symbol(library, name);
+    dlclose(library);
     return symbol && !loader_is_own(symbol) ? symbol : NULL;
+}
+
+void *loader_next_symbol(const char *name, const void *caller) {
+    return loader_symbol(RTLD_NEXT, name) ?: symbol_under(library_at(caller), name);
+}
+
+struct listing {
+    size_t to_skip;
+    char *path;
+};
+
+static int copy_nth(struct dl_phdr_info *info, size_t size_bytes, void *data) {
+    (void)size_bytes;
+    struct listing *listing = data;
+    if (listing->to_skip--)
+        return 0;
+    listing->path = strdup(info->dlpi_name);
+    return 1;
+}
+
+/* One library a pass, since dlopen() inside dl_iterate_phdr() can deadlock. */
+void *loader_any_symbol(const char *name) {
+    void *symbol = NULL;
+    for (size_t i = 0; !symbol; i++) {
+        struct listing listing = {i};
+        dl_iterate_phdr(copy_nth, &listing);
+        if (!listing.path)
+            break;
+        symbol = symbol_under(listing.path, name);
+        free(listing.path);
+    }
+    return symbol;
+}
+
+void loader_keep(const void *address) {
+    dlopen(library_at(address), RTLD_LAZY | RTLD_NOLOAD);
 }
 
 const char *loader_own_path(void) {

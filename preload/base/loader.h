@@ -17,6 +17,12 @@ void *loader_symbol(void *handle, const char *name);
  */
 void *loader_next_symbol(const char *name, const void *caller);
 
+/* The first definition in any loaded library but this one, whatever its scope. Slow. */
+void *loader_any_symbol(const char *name);
+
+/* Keeps the library that holds the address loaded for good. */
+void loader_keep(const void *address);
+
 const char *loader_own_path(void);
 bool loader_is_own(const void *address);
 

@@ -16,6 +16,7 @@ struct hook {
     int since_version;
     bool is_per_thread;
     void *_Atomic linked_target, *_Atomic handed_target;
+    struct route *_Atomic routes; /* instead of linked_target, where that depends on the caller */
 };
 
 struct hook_list {
@@ -28,12 +29,12 @@ struct hook_list {
 
 extern const struct hook_list driver_hooks, lookup_hooks, profiler_hooks, mpi_hooks;
 
+void *hook_find_linked_target(struct hook *hook, const void *caller);
+
 /* NULL if nothing else defines the symbol. */
 static inline void *hook_linked_target(struct hook *hook, const void *caller) {
     void *target = atomic_load_explicit(&hook->linked_target, memory_order_relaxed);
-    if (!target)
-        atomic_store(&hook->linked_target, target = loader_next_symbol(hook->symbol, caller));
-    return target;
+    return target ?: hook_find_linked_target(hook, caller);
 }
 
 static inline void *hook_handed_target(struct hook *hook) {

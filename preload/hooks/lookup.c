@@ -21,6 +21,7 @@ static void *hand_out(struct hook *hook, void *target) {
         return target;
     void *known = NULL;
     if (atomic_compare_exchange_strong(&hook->handed_target, &known, target)) {
+        loader_keep(target); /* a program may probe the driver, close it and open it elsewhere */
         say_verbose("hooked %s", hook->symbol);
         return hook->handed_wrapper;
     }

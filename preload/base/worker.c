@@ -48,7 +48,11 @@ bool worker_stop(struct worker *worker, uint64_t patience_ns) {
     atomic_store(&worker->is_stopping, true);
     sem_post(&worker->alarm);
     struct timespec deadline = wall_deadline(patience_ns);
-    return pthread_timedjoin_np(worker->thread, NULL, &deadline) == 0;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    bool has_stopped = pthread_timedjoin_np(worker->thread, NULL, &deadline) == 0;
+    pthread_setcancelstate(cancel_state, NULL);
+    return has_stopped;
 }
 
 bool worker_is_current(void) {

@@ -14,6 +14,7 @@
 #include "base/table.h"
 #include "call/call.h"
 #include "call/trigger.h"
+#include "format/hash.h"
 #include "sink/definitions.h"
 #include "sink/lane.h"
 
@@ -37,8 +38,36 @@ static ARCH_THREAD_LOCAL struct range *pushed;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct table started; /* so that a wrong or repeated id is harmless */
 static uint64_t started_count;
-static struct range *_Atomic early; /* with no lock, which a fork could leave held */
+static struct range *_Atomic early;
 static atomic_uint early_count;
+
+static void take_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+static void release_lock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+static void guard_forks(void) {
+    pthread_atfork(take_lock, release_lock, release_lock);
+}
+
+void ranges_open(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, guard_forks);
+}
+
+char *range_keep_text(const char *text) {
+    static struct table kept;
+    uint64_t key = hash_bytes(text, strlen(text));
+    pthread_mutex_lock(&lock);
+    char *copy = (char *)table_get(&kept, key); /* NOLINT(performance-no-int-to-ptr) */
+    if (!copy && (copy = strdup(text)))
+        table_set(&kept, key, (uintptr_t)copy);
+    pthread_mutex_unlock(&lock);
+    return copy;
+}
 
 static struct range *range_new(const char *domain, const char *name, uint8_t flags) {
     int saved_errno = errno;

@@ -4,6 +4,12 @@
 
 #include <stdint.h>
 
+/* Call it before the rest. NVTX goes on in a forked child, which must find no lock held. */
+void ranges_open(void);
+
+/* A copy that is kept for good; equal texts share one. NULL when memory runs out. */
+char *range_keep_text(const char *text);
+
 void range_push(const char *domain, const char *name);
 void range_pop(const char *domain);
 void range_mark(const char *domain, const char *name);

@@ -1,16 +1,13 @@
 /* Makes libtrace.so the tool that each library's copy of NVTX calls into. */
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/arch.h"
 #include "base/loader.h"
-#include "base/table.h"
 #include "base/utf8.h"
 #include "call/ranges.h"
-#include "format/hash.h"
 
 enum {
     MAX_WIDE_NAME_BYTES = 1024
@@ -25,19 +22,6 @@ ARCH_UNSANITIZED ARCH_EXPORT char *getenv(const char *name) {
     if (!value && name[0] == 'N' && strcmp(name, "NVTX_INJECTION64_PATH") == 0)
         return (char *)loader_own_path();
     return value;
-}
-
-/* The handle of a domain or a registered string is its text, kept for good. */
-static void *keep_text(const char *text) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static struct table kept;
-    uint64_t key = hash_bytes(text, strlen(text));
-    pthread_mutex_lock(&lock);
-    void *copy = (void *)table_get(&kept, key); /* NOLINT(performance-no-int-to-ptr) */
-    if (!copy && (copy = strdup(text)))
-        table_set(&kept, key, (uintptr_t)copy);
-    pthread_mutex_unlock(&lock);
-    return copy;
 }
 
 static const char *narrow(const wchar_t *wide, char *text) {
@@ -99,13 +83,14 @@ static void name_thread(uint32_t thread, const char *name) {
     range_name_thread(thread, name ?: "");
 }
 
+/* The handle of a domain or a registered string is its text. */
 static void *create_domain(const char *name) {
-    return keep_text(name ?: "");
+    return range_keep_text(name ?: "");
 }
 
 static void *create_domain_wide(const wchar_t *wide) {
     char text[MAX_WIDE_NAME_BYTES];
-    return keep_text(narrow(wide, text));
+    return range_keep_text(narrow(wide, text));
 }
 
 static void *register_string(const char *domain, const char *text) {
@@ -151,6 +136,7 @@ static const struct {
 
 ARCH_EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table);
 int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table) {
+    ranges_open();
     const NvtxExportTableCallbacks *callbacks = export_table(NVTX_ETID_CALLBACKS);
     for (size_t i = 0; callbacks && i < sizeof handlers / sizeof *handlers; i++) {
         NvtxFunctionTable table = NULL;

@@ -80,7 +80,10 @@ static void wake(void) {
 void trigger_wake(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     bool was_muted = call_mute(true);
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_once(&once, wake);
+    pthread_setcancelstate(cancel_state, NULL);
     call_mute(was_muted);
 }
 
@@ -139,6 +142,8 @@ __attribute__((destructor)) static void on_unload(void) {
         return;
     }
     int saved_errno = errno;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     recording_stop();
     if (capture_state == CAPTURE_ON)
         ranges_record_open();
@@ -146,5 +151,6 @@ __attribute__((destructor)) static void on_unload(void) {
     struct writer_totals totals;
     if (writer_finish(&totals) && !(only_counted_devices(&totals) && trace_file_remove()))
         say_closing_line(&totals);
+    pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 }

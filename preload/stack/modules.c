@@ -1,6 +1,5 @@
 #include "stack/modules.h"
 
-#include <limits.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,9 +49,11 @@ static uint32_t define_loaded_module(const struct dl_phdr_info *info) {
          header++)
         if (header->p_type == PT_NOTE) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
             read_build_id((const char *)(info->dlpi_addr + header->p_vaddr), header, build_id);
-    char path[PATH_MAX];
-    bool exists = realpath(*info->dlpi_name ? info->dlpi_name : "/proc/self/exe", path);
-    return define_module(exists ? path : info->dlpi_name, build_id);
+    /* On the heap, since the program's thread may have little stack. */
+    char *path = realpath(*info->dlpi_name ? info->dlpi_name : "/proc/self/exe", NULL);
+    uint32_t module = define_module(path ?: info->dlpi_name, build_id);
+    free(path);
+    return module;
 }
 
 static int find_segment(struct dl_phdr_info *info, size_t size_bytes, void *data) {

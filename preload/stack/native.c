@@ -62,6 +62,25 @@ static atomic_size_t cached_bytes;
 static pthread_key_t thread_end_key;
 static ARCH_THREAD_LOCAL struct site_cache *own_cache;
 
+/* A child forked during an unwind would inherit the loader's list locked, and hang in dlopen(). */
+static pthread_rwlock_t fork_gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static ARCH_THREAD_LOCAL bool holds_fork_gate;
+
+/* Bounded, since a signal handler may fork in the middle of its own thread's unwind. */
+static void before_fork(void) {
+    struct timespec deadline = clock_deadline(CLOCK_REALTIME, NS_PER_S);
+    holds_fork_gate = max_depth && pthread_rwlock_timedwrlock(&fork_gate, &deadline) == 0;
+}
+
+static void after_fork_in_parent(void) {
+    if (holds_fork_gate)
+        pthread_rwlock_unlock(&fork_gate);
+}
+
+static void after_fork_in_child(void) {
+    max_depth = 0;
+}
+
 static void forget_sites(struct site_cache *cache) {
     for (size_t i = 0; i < BUCKET_COUNT; i++) {
         for (struct site *site; (site = cache->buckets[i]); free(site))
@@ -109,6 +128,7 @@ void stack_native_open(unsigned depth) {
     if (unwind.get_context && unwind.init_local && unwind.step && unwind.get_register &&
         pthread_key_create(&thread_end_key, end_thread) == 0)
         max_depth = depth < MAX_DEPTH ? depth : MAX_DEPTH;
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
 /* Inner frames first: each that matches vouches for the next slot being on this stack. */
@@ -150,9 +170,7 @@ ARCH_UNSANITIZED static uint32_t unwind_slots(const char *caller_sp, uint64_t *s
     return depth;
 }
 
-static __attribute__((noinline)) struct site *learn_site(struct site_cache *cache,
-                                                         struct site **bucket, const char *sp) {
-    uint64_t start_ns = clock_now_ns();
+static struct site *add_site(struct site_cache *cache, struct site **bucket, const char *sp) {
     uint64_t slots[MAX_DEPTH];
     uint32_t depth = unwind_slots(sp, slots);
     size_t size_bytes = sizeof(struct site) + depth * sizeof *slots;
@@ -174,6 +192,19 @@ static __attribute__((noinline)) struct site *learn_site(struct site_cache *cach
         if (!(site->frame = define_frame(&frame)))
             break;
     }
+    return site;
+}
+
+/* libunwind reads and writes a pipe, where a pending cancellation would end the thread. */
+static __attribute__((noinline)) struct site *learn_site(struct site_cache *cache,
+                                                         struct site **bucket, const char *sp) {
+    uint64_t start_ns = clock_now_ns();
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_rwlock_rdlock(&fork_gate);
+    struct site *site = add_site(cache, bucket, sp);
+    pthread_rwlock_unlock(&fork_gate);
+    pthread_setcancelstate(cancel_state, NULL);
     lane_append_tracer_span(start_ns);
     return site;
 }

@@ -201,9 +201,10 @@ static __attribute__((noinline)) struct site *learn_site(struct site_cache *cach
     uint64_t start_ns = clock_now_ns();
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_rwlock_rdlock(&fork_gate);
+    bool is_locked = pthread_rwlock_rdlock(&fork_gate) == 0; /* not in this thread's fork handler */
     struct site *site = add_site(cache, bucket, sp);
-    pthread_rwlock_unlock(&fork_gate);
+    if (is_locked)
+        pthread_rwlock_unlock(&fork_gate);
     pthread_setcancelstate(cancel_state, NULL);
     lane_append_tracer_span(start_ns);
     return site;

@@ -1,0 +1,103 @@
+/* hazards NAME: uses threads, fork or NVTX in a way that is legal, and that a tracer could break.
+ */
+#include <cuda_runtime_api.h>
+#include <limits.h>
+#include <link.h>
+#include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
+#include <sys/wait.h>
+
+#include "check.h"
+
+static FAKE_KERNEL(tick);
+static bool has_returned;
+
+static void *in_thread(void *(*job)(void *), size_t stack_bytes) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    void *result;
+    OK(pthread_attr_init(&attributes));
+    OK(pthread_attr_setstacksize(&attributes, stack_bytes));
+    OK(pthread_create(&thread, &attributes, job, NULL));
+    OK(pthread_join(thread, &result));
+    return result;
+}
+
+static void *launch(void *unused) {
+    OK(FAKE_LAUNCH(tick, NULL, 200));
+    return NULL;
+}
+
+static void *launch_while_cancelled(void *unused) {
+    OK(pthread_cancel(pthread_self()));
+    launch(NULL);
+    has_returned = true;
+    pthread_testcancel();
+    return NULL;
+}
+
+static void *exit_while_cancelled(void *unused) {
+    OK(pthread_cancel(pthread_self()));
+    exit(0);
+}
+
+/* Each thread is new to the tracer, which must unwind its stack. */
+static void *unwind_for_ever(void *unused) {
+    for (;;)
+        in_thread(launch, 1 << 20);
+    return NULL;
+}
+
+static void *register_strings(void *unused) {
+    for (;;)
+        nvtxDomainRegisterStringA(NULL, "text");
+    return NULL;
+}
+
+static void *start_ranges(void *unused) {
+    for (;;)
+        nvtxRangeEnd(nvtxRangeStartA("range"));
+    return NULL;
+}
+
+static int stop_at_once(struct dl_phdr_info *info, size_t size_bytes, void *unused) {
+    return 1;
+}
+
+static void fork_beside(void *(*job)(void *)) {
+    pthread_t thread;
+    OK(pthread_create(&thread, NULL, job, NULL));
+    for (int i = 0, status; i < 300; i++) {
+        if (fork() == 0) {
+            alarm(10);
+            dl_iterate_phdr(stop_at_once, NULL); /* as dlopen and backtraces do */
+            nvtxDomainRegisterStringA(NULL, "child");
+            nvtxRangeEnd(nvtxRangeStartA("child"));
+            _exit(0);
+        }
+        EXPECT(true, wait(&status) > 0);
+        OK(status);
+    }
+    _exit(0);
+}
+
+int main(int argc, char **argv) {
+    nvtxMarkA("NVTX is ready");
+    if (is(argv[1], "fork-strings"))
+        fork_beside(register_strings);
+    if (is(argv[1], "fork-ranges"))
+        fork_beside(start_ranges);
+    launch(NULL);
+    if (is(argv[1], "fork-unwinding"))
+        fork_beside(unwind_for_ever);
+    if (is(argv[1], "cancel"))
+        EXPECT(true,
+               in_thread(launch_while_cancelled, 1 << 20) == PTHREAD_CANCELED && has_returned);
+    if (is(argv[1], "cancel-exit"))
+        EXPECT(true, !in_thread(exit_while_cancelled, 1 << 20));
+    if (is(argv[1], "small-stack"))
+        in_thread(launch, PTHREAD_STACK_MIN);
+    launch(NULL);
+    OK(cudaDeviceSynchronize());
+    return 0;
+}

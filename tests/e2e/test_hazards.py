@@ -1,0 +1,65 @@
+"""Legal but awkward uses of the loader, threads and fork behave as they do untraced."""
+
+import sys
+
+import pytest
+
+from conftest import unsanitized
+from records import C
+
+pytestmark = unsanitized
+
+LIBRARY = ("-shared", "-fPIC")
+
+
+def python(lab, code, *arguments):
+    return lab.run(sys.executable, "-c", f"import ctypes, sys\n{code}", *arguments).stdout
+
+
+def test_a_plugin_that_jumps_to_the_driver(lab):
+    plugin = lab.program("plugin", *LIBRARY, "-O2", route="driver")
+    assert python(lab, "print(ctypes.CDLL(sys.argv[1]).initialise())", plugin) == "0\n"
+    assert lab.records().call("cuInit").result == 0
+
+
+def test_two_plugins_keep_their_own_mpi(lab):
+    plugins = [lab.program("plugin", *LIBRARY, f"-DANSWER={n}", route="none") for n in (1, 2)]
+    code = "print(*(ctypes.CDLL(path).ask() for path in 2 * sys.argv[1:]))"
+    assert python(lab, code, *plugins) == "101 102 101 102\n"
+
+
+def test_a_driver_that_is_probed_closed_and_opened_again(lab):
+    code = """
+import _ctypes
+probed = ctypes.CDLL("libcuda.so.1")
+probed.cuInit
+_ctypes.dlclose(probed._handle)
+ctypes.CDLL(sys.argv[1])  # takes its place
+print(ctypes.CDLL("libcuda.so.1").cuInit(0))
+"""
+    filler = lab.program("plugin", *LIBRARY, "-DANSWER=1", route="none")
+    assert python(lab, code, filler) == "0\n"
+    assert lab.records().call("cuInit").result == 0
+
+
+def test_a_constructor_that_uses_cuda_while_cupti_is_being_loaded(lab):
+    library = lab.program("loader_lock", *LIBRARY, route="shared")
+    lab.run(lab.program("plugin_host", route="none"), library, "", GPUTRACE_CONTROL="control")
+    assert len(lab.records().calls(kind=C.CALL_ALLOC)) == 2
+
+
+@pytest.mark.parametrize(
+    "hazard, launches", [("cancel", 3), ("cancel-exit", 1), ("small-stack", 3)]
+)
+def test_awkward_threads(lab, hazard, launches):
+    for traced in (False, True):
+        lab.run(lab.program("hazards", "-Wl,-z,now"), hazard, traced=traced)
+    trace = lab.records()
+    assert (
+        trace.is_complete and [bool(call.stack) for call in trace.launches()] == [True] * launches
+    )
+
+
+@pytest.mark.parametrize("beside", ["unwinding", "strings", "ranges"])
+def test_a_forked_child_inherits_no_held_lock(lab, beside):
+    lab.run(lab.program("hazards"), f"fork-{beside}")

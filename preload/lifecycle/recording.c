@@ -16,7 +16,7 @@
 #include "sink/lane.h"
 #include "sink/writer.h"
 
-#define STOP_PATIENCE_NS (5 * NS_PER_S)
+#define PATIENCE_NS (5 * NS_PER_S)
 
 static void tick(bool is_last);
 
@@ -34,9 +34,9 @@ static enum {
     SESSION_OVER
 } session;
 static enum timing_state reason_over;
-static bool wants_full, has_managed_memory, has_timing_record, is_stopped;
-static atomic_bool has_entered_region;
-static uint64_t devices_in_use; /* a bit each */
+static bool wants_full, has_timing_record, is_stopped;
+static atomic_bool has_managed_memory, has_entered_region;
+static _Atomic uint64_t devices_in_use; /* a bit each */
 
 static bool is_in_region(void) {
     uint64_t now_ns = clock_now_ns();
@@ -77,6 +77,10 @@ static void settle(void) {
         return;
     if (wants_full && session == SESSION_UNOPENED)
         open_session();
+    if (is_cupti_claimed && session == SESSION_OPEN) {
+        say_verbose("handing CUPTI over to the program's own profiler");
+        end_session(TIMING_HANDED_OVER);
+    }
     enum timing_state state = !is_in_region()           ? TIMING_OUTSIDE_RANGE
                               : !wants_full             ? TIMING_LIGHT_MODE
                               : session == SESSION_OPEN ? TIMING_ON
@@ -95,18 +99,26 @@ static void settle(void) {
                 sizeof(struct record_timing));
 }
 
-/* Runs `change`, if any, and what follows from it, booked as the tracer's time. */
-static void apply(void (*change)(uint32_t), uint32_t argument) {
+/*
+ * Runs `action`, if any, and settles, booked as the tracer's time. The lock's holder may be waiting
+ * for the loader, whose lock a library's constructor holds: then the next tick settles instead.
+ */
+static void apply(void (*action)(void)) {
     bool was_muted = call_mute(true);
     if (!was_muted && capture_state == CAPTURE_ON) {
         int saved_errno = errno;
+        int cancel_state;
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
         uint64_t start_ns = clock_now_ns();
-        pthread_mutex_lock(&lock);
-        if (change)
-            change(argument);
-        settle();
-        pthread_mutex_unlock(&lock);
+        struct timespec deadline = clock_deadline(CLOCK_REALTIME, PATIENCE_NS);
+        if (pthread_mutex_timedlock(&lock, &deadline) == 0) {
+            if (action)
+                action();
+            settle();
+            pthread_mutex_unlock(&lock);
+        }
         lane_append_tracer_span(start_ns);
+        pthread_setcancelstate(cancel_state, NULL);
         errno = saved_errno;
     }
     call_mute(was_muted);
@@ -119,6 +131,9 @@ static void tick(bool is_last) {
     if (command == CONTROL_START || command == CONTROL_STOP)
         wants_full = command == CONTROL_START;
     if (is_last || capture_state == CAPTURE_OFF) {
+        /* So that the calls of later exit handlers are marked as untimed. */
+        if (capture_timing == TIMING_ON)
+            capture_timing = TIMING_NO_CUPTI;
         end_session(TIMING_NO_CUPTI);
         is_stopped = true;
     }
@@ -141,7 +156,7 @@ void recording_start(void) {
 }
 
 void recording_stop(void) {
-    if (!worker_stop(&collector, STOP_PATIENCE_NS))
+    if (!worker_stop(&collector, PATIENCE_NS))
         define_note("CUPTI did not hand over its last records in time, so they are missing.");
 }
 
@@ -149,32 +164,27 @@ bool recording_has_entered_region(void) {
     return has_entered_region;
 }
 
-static void use_device(uint32_t device) {
-    devices_in_use |= device < 64 ? UINT64_C(1) << device : 0;
-}
-
 void recording_use_device(uint32_t device) {
-    apply(use_device, device);
+    devices_in_use |= device < 64 ? UINT64_C(1) << device : 0;
+    apply(NULL);
 }
 
-static void stop_sampling(uint32_t unused) {
-    (void)unused;
+/* NVIDIA asks for a flush before a context goes, since its records may go with it. */
+static void collect_before_context_ends(void) {
     devices_in_use = 0;
-    if (session == SESSION_OPEN)
-        session_stop_sampling();
+    if (session != SESSION_OPEN)
+        return;
+    session_stop_sampling();
+    session_collect(true);
 }
 
 void trigger_context_ending(void) {
-    if (config.samples_dram)
-        apply(stop_sampling, 0);
-}
-
-static void use_managed_memory(uint32_t is_used) {
-    has_managed_memory = is_used;
+    apply(collect_before_context_ends);
 }
 
 void trigger_managed_memory(void) {
-    apply(use_managed_memory, true);
+    if (!atomic_exchange(&has_managed_memory, true))
+        apply(NULL);
 }
 
 void trigger_new_kernel(void) {
@@ -187,19 +197,12 @@ void trigger_profiler(bool starts) {
     if (config.region != REGION_PROFILER_CALLS)
         return;
     region_depth = starts;
-    apply(NULL, 0);
+    apply(NULL);
 }
 
 void trigger_named_range(bool enters) {
     region_depth += enters ? 1 : -1;
-    apply(NULL, 0);
-}
-
-static void hand_over(uint32_t unused) {
-    (void)unused;
-    if (session == SESSION_OPEN)
-        say_verbose("handing CUPTI over to the program's own profiler");
-    end_session(TIMING_HANDED_OVER);
+    apply(NULL);
 }
 
 void trigger_hand_over(void) {
@@ -207,5 +210,5 @@ void trigger_hand_over(void) {
     bool is_muted = call_mute(false);
     call_mute(is_muted);
     if (!is_muted && !atomic_exchange(&is_cupti_claimed, true))
-        apply(hand_over, 0);
+        apply(NULL);
 }

@@ -59,7 +59,14 @@ def test_exit_does_not_wait_for_running_work(lab):
 
 def test_calls_from_an_exit_handler_are_recorded(lab):
     lab.play("atexit launch=2 sync")
-    assert len(lab.records().launches()) == 3
+    untimed = [bool(call.flags & C.CALL_FLAG_NO_GPU_TIMING) for call in lab.records().launches()]
+    assert untimed == [False, False, True]
+
+
+def test_a_device_reset_loses_no_times(lab):
+    lab.play("launch=5 sync reset launch=2 sync reset")
+    trace = lab.records()
+    assert (len(trace.of("kernel")), trace.lost()) == (7, 0)
 
 
 def test_exit_from_a_signal_handler_inside_a_call(lab):

@@ -74,6 +74,10 @@ static void use_device(const char *ordinal) {
     OK(cudaSetDevice(number(ordinal)));
 }
 
+static void reset(const char *unused) {
+    OK(cudaDeviceReset());
+}
+
 static void profile(const char *on) {
     OK(number(on) ? cudaProfilerStart() : cudaProfilerStop());
 }
@@ -233,6 +237,7 @@ static const struct {
     {"malloc", allocate},
     {"free", release},
     {"device", use_device},
+    {"reset", reset},
     {"profile", profile},
     {"push", push},
     {"pop", pop},

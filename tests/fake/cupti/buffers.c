@@ -18,6 +18,7 @@ struct buffer {
     size_t capacity_bytes, used_bytes;
     uint32_t last_size_bytes;
     uint64_t finished_ns;
+    bool has_lost_times;
     struct buffer *next;
 };
 
@@ -82,6 +83,14 @@ void fake_cupti_emit(const void *record, size_t size_bytes, uint64_t finished_ns
     pthread_mutex_unlock(&fill_lock);
 }
 
+void fake_cupti_lose_times(void) {
+    pthread_mutex_lock(&fill_lock);
+    for (struct buffer *buffer = buffers; buffer; buffer = buffer->next)
+        buffer->has_lost_times = true;
+    filling = NULL;
+    pthread_mutex_unlock(&fill_lock);
+}
+
 static struct prefix *step(struct prefix *prefix, ptrdiff_t bytes) {
     return (struct prefix *)((uint8_t *)prefix + bytes);
 }
@@ -124,7 +133,8 @@ static void deliver(enum delivery which) {
         struct prefix *first = (struct prefix *)buffer->data;
         for (struct prefix *at = first; at < step(first, buffer->used_bytes);
              at = step(at, at->size_bytes))
-            fake_cupti_settle((CUpti_Activity *)(at + 1), now_ns, faulted);
+            fake_cupti_settle((CUpti_Activity *)(at + 1), now_ns,
+                              faulted || buffer->has_lost_times);
         fake_cupti_callback_depth++;
         hand_over(NULL, 0, buffer->data, buffer->capacity_bytes, buffer->used_bytes);
         fake_cupti_callback_depth--;

@@ -25,6 +25,10 @@ void fake_cupti_violation(const char *what) {
 }
 
 static void raise_callback(struct fake_call *call, CUpti_ApiCallbackSite site) {
+    /* The worst reading of NVIDIA's advice to flush before a reset. */
+    if (call->domain == CUPTI_CB_DOMAIN_DRIVER_API && site == CUPTI_API_EXIT &&
+        call->id == CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset_v2)
+        fake_cupti_lose_times();
     CUpti_CallbackFunc callback = subscriber;
     if (!callback || !enabled[call->domain][call->id] || fake_cupti_callback_depth)
         return;

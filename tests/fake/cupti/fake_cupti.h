@@ -30,6 +30,7 @@ void fake_cupti_emit(const void *record, size_t size_bytes, uint64_t finished_ns
 
 /* Forgets the enabled kinds and the buffer callbacks. */
 void fake_cupti_stop_activity(void);
+void fake_cupti_lose_times(void); /* of all records not yet delivered */
 
 /* records.c */
 void fake_cupti_operation(const struct fake_operation *operation);

@@ -148,7 +148,7 @@ static enum exit_status run(char **argv, const struct command **named, GError **
         puts("gputrace-analyze " GPUTRACE_VERSION);
         return EXIT_DONE;
     }
-    struct invocation invocation;
+    struct invocation invocation = {0};
     return fill_invocation(command, &invocation, error) ? command->run(&invocation, error)
                                                         : EXIT_ERROR;
 }

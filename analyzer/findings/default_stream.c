@@ -4,6 +4,7 @@
 
 enum {
     STAYS = -2, /* it joins or forks several streams, which is what the fence is for */
+    LEAST_ASIDE_NS = 50000,
 };
 
 /* One thread's work in blocking streams, between two of its runs of legacy calls. */
@@ -67,6 +68,25 @@ static int64_t home_of_other(const struct search *search, const struct thread_st
     return served->last_call == MODEL_NONE ? REPLAY_NEW_STREAM : only_stream(search, served);
 }
 
+/*
+ * Long work between one stream's rounds, which the host does not wait for and no pointer ties to
+ * that stream, gains nothing by joining it. It may be meant to run beside it.
+ */
+static bool runs_aside(const struct search *search, const struct thread_state *thread,
+                       uint32_t call, uint32_t kernel) {
+    const struct model *model = search->model;
+    uint32_t op = model->calls.first_op[call];
+    if (op == MODEL_NONE || thread->before.last_call == MODEL_NONE ||
+        thread->after.last_call == MODEL_NONE ||
+        only_stream(search, &thread->before) != only_stream(search, &thread->after) ||
+        search->groups->inquiry->graph->calls.wait[call] != WAIT_NONE)
+        return false;
+    if (kernel != MODEL_NONE)
+        return !launch_pointer(model, kernel, 0);
+    return model->calls.kind[call] == CALL_COPY && model_op_ns(model, op) >= LEAST_ASIDE_NS &&
+           graph_demand(search->groups->inquiry->graph, op)->engine != ENGINE_SMS;
+}
+
 /* What a fence costs is the work that others may have to sit out: the work just before it. */
 static void add_instance(struct search *search, const struct thread_state *thread, uint32_t call,
                          int64_t home, bool is_first) {
@@ -98,6 +118,8 @@ static void place_run(struct search *search, struct thread_state *thread) {
         uint32_t call = g_array_index(run, uint32_t, i);
         int64_t home = kernel == MODEL_NONE ? home_of_other(search, thread, call)
                                             : home_of_kernel(search, thread, kernel);
+        if (home >= 0 && runs_aside(search, thread, call, kernel))
+            home = REPLAY_NEW_STREAM;
         if (home != STAYS)
             add_instance(search, thread, call, home, i == 0);
     }
@@ -195,10 +217,17 @@ static void describe(struct finding *finding, const struct inquiry *inquiry,
                                  !(inquiry->model->calls.flags[call] & CALL_FLAG_ASYNC)
                              ? "Use the Async form and pass a stream"
                              : "Pass a stream";
-    finding->fix = g_strdup_printf(
-        "%s: the one whose data this uses. The saving assumes that the other streams' work is "
-        "independent of it. Making them non-blocking instead would let them race with this call.",
-        action);
+    guint aside_count = 0;
+    for (guint i = 0; i < finding->edits->len; i++)
+        aside_count +=
+            g_array_index(finding->edits, struct replay_edit, i).amount == REPLAY_NEW_STREAM;
+    finding->fix =
+        g_strdup_printf("%s: %s. The saving assumes that the other streams' work is independent of "
+                        "it. Making them non-blocking instead would let them race with this call.",
+                        action,
+                        aside_count > finding->edits->len / 2
+                            ? "one of its own, with events where it shares data with another"
+                            : "the one whose data this uses");
 }
 
 static void find(struct inquiry *inquiry, const struct finding_type *type) {

@@ -69,6 +69,11 @@ static void choose(struct pricing *pricing) {
         g_ptr_array_set_size(pricing->priced, MOST_PRICED);
 }
 
+static int64_t warning_ns_of(const struct pricing *pricing, const struct finding *finding) {
+    return MAX(pricing->warning_ns,
+               (int64_t)(finding->least_share * (double)pricing->diagnosis->working_ns));
+}
+
 static bool is_worth_alone(const struct pricing *pricing, const struct finding *finding) {
     return finding->stalls_steps ||
            (finding->saving_ns >= pricing->warning_ns && !finding->is_last_resort);
@@ -86,7 +91,7 @@ static void settle_warnings(struct pricing *pricing) {
         if (finding->severity == SEVERITY_WARNING && !is_worth_alone(pricing, finding)) {
             int64_t without_ns =
                 together_ns < pricing->warning_ns ? 0 : saving_together(pricing, finding);
-            if (together_ns - without_ns < pricing->warning_ns) {
+            if (together_ns - without_ns < warning_ns_of(pricing, finding)) {
                 finding->severity = SEVERITY_INFO;
                 together_ns = without_ns;
             }
@@ -109,8 +114,9 @@ static bool is_worth_mention(const struct pricing *pricing, struct finding *find
     if (!finding->edits->len)
         return true;
     if (finding->saving_ns != MODEL_UNKNOWN_NS)
-        return finding->severity != SEVERITY_INFO || (finding->saving_ns >= pricing->mention_ns &&
-                                                      finding->saving_ns < pricing->warning_ns);
+        return finding->severity != SEVERITY_INFO ||
+               (finding->saving_ns >= pricing->mention_ns &&
+                finding->saving_ns < warning_ns_of(pricing, finding));
     if (!finding->stalls_steps)
         finding->severity = SEVERITY_INFO;
     g_array_set_size(finding->edits, 0);

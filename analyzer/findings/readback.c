@@ -3,6 +3,8 @@
 #include "model/units.h"
 
 #define LEAST_ROUNDS 3
+#define LEAST_HOST_SHARE 0.01
+#define LEAST_LATENCY_SHARE 0.1
 #define LEAST_SERVER_SHARE 0.1
 #define LEAST_CHURN_NS 50000
 
@@ -76,6 +78,9 @@ static void report(struct groups *groups, struct group *group, const struct find
     finding->count = round_count;
     finding->stalls_steps = false;
     finding->is_last_resort = true;
+    /* With no host work to hide, all that a wait costs is the next launch's latency. */
+    if (inquiry_share(inquiry, host_ns) < LEAST_HOST_SHARE)
+        finding->least_share = LEAST_LATENCY_SHARE;
     describe(finding, inquiry, host_ns);
     /* A server must read each result, and mostly feeds it back: only its own work can be hidden. */
     if (inquiry->diagnosis->idle->len && inquiry_share(inquiry, host_ns) < LEAST_SERVER_SHARE)

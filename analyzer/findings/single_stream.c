@@ -4,7 +4,8 @@
 
 #define MOST_SHARE 0.5f
 #define LEAST_KERNEL_NS 20000 /* shorter ones are no faster to launch than to run */
-#define LEAST_RUN_COUNT 3
+#define LEAST_RUN_COUNT 2
+#define MOST_PIECES 48
 
 /* The latest kernel that was given a pointer. */
 struct pointer_use {
@@ -14,7 +15,7 @@ struct pointer_use {
 
 struct search {
     struct inquiry *inquiry;
-    struct groups *apart, *alike; /* kernels that use different data, and the same */
+    struct groups *apart, *indexed, *alike; /* different pointers; different integers; neither */
     struct pointer_use *uses;
     uint32_t run_number;
 };
@@ -63,18 +64,15 @@ static void add_kernel(struct groups *groups, uint32_t call, int branch) {
     group_edit(group, call, CHANGE_OWN_STREAM, branch);
 }
 
-static void branch_run(struct search *search, GArray *run) {
+/* Returns how many branches the kernels fall into, by the pointers that they share. */
+static guint branch_by_pointers(struct search *search, const GArray *run, uint8_t *branches) {
     const struct model *model = search->inquiry->model;
-    guint count = run->len >= LEAST_RUN_COUNT ? run->len : 0;
-    g_autofree uint8_t *branches = g_new(uint8_t, count);
     guint branch_count = 0;
-    bool is_one_kernel = true;
     search->run_number++;
-    for (guint i = 0; i < count; i++) {
+    for (guint i = 0; i < run->len; i++) {
         uint32_t call = g_array_index(run, uint32_t, i);
         bool follows_other =
             i && kernel_of(model, call) != kernel_of(model, g_array_index(run, uint32_t, i - 1));
-        is_one_kernel &= !follows_other;
         int branch = follows_other && !launch_pointer(model, call, 0)
                          ? branches[i - 1]
                          : branch_with_same_data(search, call);
@@ -83,10 +81,63 @@ static void branch_run(struct search *search, GArray *run) {
             search->uses[launch_pointer(model, call, j)] =
                 (struct pointer_use){search->run_number, call, branches[i], j};
     }
-    bool is_alike = branch_count == 1 && is_one_kernel;
-    for (guint i = 0; i < count && (branch_count > 1 || is_alike); i++)
-        add_kernel(is_alike ? search->alike : search->apart, g_array_index(run, uint32_t, i),
-                   is_alike ? (int)(i % REPLAY_BRANCHES) : branches[i]);
+    return branch_count;
+}
+
+/* Equal pointers with a few different integers are pieces of one array; with many, time steps. */
+static bool branch_by_numbers(const struct model *model, const GArray *run, uint8_t *branches) {
+    uint16_t seen[MOST_PIECES];
+    guint seen_count = 0;
+    for (guint i = 0; i < run->len; i++) {
+        uint16_t numbers = launch_numbers(model, g_array_index(run, uint32_t, i));
+        guint piece = 0;
+        while (piece < seen_count && seen[piece] != numbers)
+            piece++;
+        if (piece == MOST_PIECES)
+            return false;
+        seen[piece] = numbers;
+        seen_count = MAX(seen_count, piece + 1);
+        branches[i] = piece % REPLAY_BRANCHES;
+    }
+    return seen_count > 1;
+}
+
+static bool ran_beside_others(const struct model *model, uint32_t op) {
+    return (op && model->ops.end_ns[op - 1] > model->ops.start_ns[op] + LEAST_KERNEL_NS / 2 &&
+            model->ops.kind[op - 1] == OP_KERNEL) ||
+           (op + 1 < model->ops.count &&
+            model->ops.start_ns[op + 1] + LEAST_KERNEL_NS / 2 < model->ops.end_ns[op] &&
+            model->ops.kind[op + 1] == OP_KERNEL);
+}
+
+/* A run that already has other streams beside it was put together on purpose, unless pointers say
+ * not. */
+static struct groups *classify(struct search *search, const GArray *run, uint8_t *branches) {
+    const struct model *model = search->inquiry->model;
+    uint32_t first = g_array_index(run, uint32_t, 0);
+    bool is_one_kernel = true, has_company = false, has_same_pointers = true;
+    for (guint i = 0; i < run->len; i++) {
+        uint32_t call = g_array_index(run, uint32_t, i);
+        is_one_kernel &= kernel_of(model, call) == kernel_of(model, first);
+        has_company |= ran_beside_others(model, model->calls.first_op[call]);
+        has_same_pointers &= launch_pointer(model, call, 0) == launch_pointer(model, first, 0);
+    }
+    if (branch_by_pointers(search, run, branches) > 1)
+        return launch_pointer(model, first, 0) || !has_company ? search->apart : NULL;
+    if (has_company || !is_one_kernel)
+        return NULL;
+    if (has_same_pointers && branch_by_numbers(model, run, branches))
+        return search->indexed;
+    for (guint i = 0; i < run->len; i++)
+        branches[i] = i % REPLAY_BRANCHES;
+    return has_same_pointers ? search->alike : NULL;
+}
+
+static void branch_run(struct search *search, GArray *run) {
+    g_autofree uint8_t *branches = run->len >= LEAST_RUN_COUNT ? g_new(uint8_t, run->len) : NULL;
+    struct groups *groups = branches ? classify(search, run, branches) : NULL;
+    for (guint i = 0; groups && i < run->len; i++)
+        add_kernel(groups, g_array_index(run, uint32_t, i), branches[i]);
     g_array_set_size(run, 0);
 }
 
@@ -113,53 +164,46 @@ static void search_thread(struct search *search, uint32_t thread) {
     branch_run(search, run);
 }
 
-static void describe(struct finding *finding, const struct inquiry *inquiry, bool is_alike) {
-    uint32_t op = finding->example.op;
-    g_autofree char *kernel = inquiry_describe_op(inquiry, op);
-    struct units_text share = units_percent(graph_demand(inquiry->graph, op)->share);
-    finding->headline = g_strdup_printf("%s small kernels run one at a time in one stream%s",
-                                        units_count(finding->count).text,
-                                        is_alike ? ", perhaps because they must" : "");
-    finding->detail = g_strdup_printf(
-        "Each launch of %s uses about %s of the GPU, and waits for the one before it. %s", kernel,
-        share.text,
-        is_alike ? "They get the same pointers, so each probably needs the last one's results."
-        : launch_pointer(inquiry->model, finding->example.call, 0)
-            ? "They get different pointers, so they look independent."
-            : "The trace does not show which data they use.");
-    finding->fix = g_strdup_printf("%s one launch with a grid that covers them all, or a stream "
-                                   "for each. The saving assumes that "
-                                   "no kernel needs another's results.",
-                                   is_alike ? "Only if they are independent, use" : "Use");
-    if (is_alike)
-        finding->severity = SEVERITY_INFO;
-}
-
-/* A program that already runs streams side by side has chosen what goes in each. */
-static bool overlaps_streams(const struct model *model) {
-    int64_t busy_until_ns = INT64_MIN;
-    for (uint32_t op = 0; op < model->ops.count; op++) {
-        if (model->ops.kind[op] != OP_KERNEL)
-            continue;
-        if (model->ops.start_ns[op] + LEAST_KERNEL_NS < busy_until_ns)
-            return true;
-        busy_until_ns = MAX(busy_until_ns, model->ops.end_ns[op]);
+static void report(struct groups *groups, const struct finding_type *type, const char *evidence,
+                   bool is_doubtful) {
+    const struct inquiry *inquiry = groups->inquiry;
+    for (guint i = 0; i < groups->all->len; i++) {
+        struct finding *finding = group_report(groups, groups_at(groups, i), type);
+        uint32_t op = finding->example.op;
+        g_autofree char *kernel = inquiry_describe_op(inquiry, op);
+        finding->headline = g_strdup_printf("%s small kernels run one at a time in one stream%s",
+                                            units_count(finding->count).text,
+                                            is_doubtful ? ", perhaps because they must" : "");
+        finding->detail = g_strdup_printf(
+            "Each launch of %s uses about %s of the GPU, and waits for the one before it. %s",
+            kernel, units_percent(graph_demand(inquiry->graph, op)->share).text,
+            launch_pointer(inquiry->model, finding->example.call, 0)
+                ? evidence
+                : "The trace does not show which data they use.");
+        finding->fix = g_strdup_printf("%s one launch with a grid that covers them all, or a "
+                                       "stream for each. The saving assumes that "
+                                       "no kernel needs another's results.",
+                                       is_doubtful ? "Only if they are independent, use" : "Use");
+        if (is_doubtful)
+            finding->severity = SEVERITY_INFO;
     }
-    return false;
 }
 
 static void find(struct inquiry *inquiry, const struct finding_type *type) {
     SCOPED_GROUPS apart = groups_new(inquiry);
+    SCOPED_GROUPS indexed = groups_new(inquiry);
     SCOPED_GROUPS alike = groups_new(inquiry);
     g_autofree struct pointer_use *uses = g_new0(struct pointer_use, POINTER_HASH_COUNT);
-    struct search search = {inquiry, &apart, &alike, uses};
+    struct search search = {inquiry, &apart, &indexed, &alike, uses};
     for (uint32_t thread = 0; thread < inquiry->model->threads->len; thread++)
         search_thread(&search, thread);
-    for (guint i = 0; i < apart.all->len; i++)
-        describe(group_report(&apart, groups_at(&apart, i), type), inquiry, false);
-    if (alike.all->len && !overlaps_streams(inquiry->model))
-        for (guint i = 0; i < alike.all->len; i++)
-            describe(group_report(&alike, groups_at(&alike, i), type), inquiry, true);
+    report(&apart, type, "They get different pointers, so they look independent.", false);
+    report(&indexed, type,
+           "They get the same pointers and different integers: if those count steps rather than "
+           "pick pieces, this does not apply.",
+           false);
+    report(&alike, type,
+           "They get the same pointers, so each probably needs the last one's results.", true);
 }
 
 const struct finding_type single_stream_finding = {
@@ -167,10 +211,10 @@ const struct finding_type single_stream_finding = {
     .title = "Small kernels queue in one stream",
     .severity = SEVERITY_WARNING,
     .meaning = "A stream runs one kernel at a time, however little of the GPU that needs. The "
-               "trace cannot see which memory a kernel "
-               "touches, only which pointers it was given: kernels that share one are kept in "
-               "order, and a run that shares all of "
-               "them is only a note. Libraries' kernels are never counted.",
+               "trace cannot see which memory a kernel touches, only hashes of its arguments. "
+               "Kernels that share a pointer are kept in order, unless a few different integers "
+               "suggest pieces of one array; a run with the same arguments throughout is only a "
+               "note. Libraries' kernels are never counted.",
     .remedy = "If the kernels are independent, launch one larger grid that covers them all, or "
               "give each its own stream and wait for "
               "all the streams at the end. If each needs the last one's results, only a wider "

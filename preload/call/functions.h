@@ -15,9 +15,9 @@ void functions_unloaded(void);
 uint32_t function_symbol(const void *handle);
 
 /*
- * 16-bit hashes of the first four arguments that look like addresses, the first in the lowest bits.
+ * The hashes of enum launch_hash.
  * Call it only after a launch that succeeded: any sooner, the query could load the kernel.
  */
-uint64_t function_pointer_hashes(void *handle, void *const *arguments);
+uint64_t function_argument_hashes(void *handle, void *const *arguments, bool with_numbers);
 
 #endif

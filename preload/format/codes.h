@@ -11,8 +11,8 @@ enum call_kind {
     CALL_MODULE_LOAD,
     CALL_MODULE_UNLOAD,
     CALL_FUNCTION_LOOKUP, /* symbol is the kernel asked for */
-    CALL_LAUNCH, /* other: 16-bit hashes of 4 pointer arguments; bytes: dynamic shared memory */
-    CALL_GRAPH_LAUNCH, /* object: the executable graph */
+    CALL_LAUNCH,          /* other: enum launch_hash; bytes: dynamic shared memory */
+    CALL_GRAPH_LAUNCH,    /* object: the executable graph */
     CALL_HOST_FUNCTION,
     CALL_COPY,   /* bytes; source and destination where known without the GPU's record */
     CALL_MEMSET, /* bytes */
@@ -41,6 +41,13 @@ enum call_kind {
     CALL_MPI,          /* a blocking MPI call */
     CALL_STREAM_VALUE, /* a stream waits for or writes a word of memory, or an outside semaphore */
     CALL_KIND_COUNT
+};
+
+/* A launch's `other` is four 16-bit hashes of its arguments, the first lowest. 0 means none. */
+enum launch_hash {
+    LAUNCH_POINTER_HASHES = 3, /* of the first values that look like addresses */
+    LAUNCH_NUMBERS_HASH = 3,   /* of all its small integers together, for a small grid only */
+    LAUNCH_HASH_BITS = 16,
 };
 
 enum call_flag {

@@ -5,6 +5,8 @@
 #include "call/streams.h"
 #include "call/trigger.h"
 
+#define SMALL_GRID_BLOCKS 512
+
 static bool is_gpu_timed(void) {
     return atomic_load_explicit(&capture_timing, memory_order_relaxed) == TIMING_ON;
 }
@@ -33,8 +35,10 @@ void describe_launch(struct record_call *call, const CUlaunchConfig *config, CUf
 }
 
 void describe_launched(struct record_call *call, CUfunction function, void *const *arguments) {
+    uint64_t block_count = (uint64_t)call->grid_x * call->grid_y * call->grid_z;
     if (is_gpu_timed())
-        call->other = function_pointer_hashes(function, arguments);
+        call->other =
+            function_argument_hashes(function, arguments, block_count <= SMALL_GRID_BLOCKS);
 }
 
 static enum memory_kind kind_at(CUdeviceptr address) {

@@ -33,6 +33,7 @@ enum wait {
     WAIT_OWN_END,   /* the operation that it issued */
     WAIT_OWN_START, /* a pageable upload, which returns once its data is staged */
     WAIT_QUEUE_FULL,
+    WAIT_LOCK, /* another thread's blocking copy or free, which holds the driver meanwhile */
     WAIT_COUNT
 };
 
@@ -132,6 +133,17 @@ static inline const struct demand *graph_demand(const struct graph *graph, uint3
 
 static inline uint32_t graph_event(const struct graph *graph, uint32_t call) {
     return graph->event_of[graph->model->calls.args[call]];
+}
+
+/* Whether other threads' launches can be held up for as long as this call waits. */
+static inline bool graph_holds_driver(const struct graph *graph, uint32_t call) {
+    enum wait wait = graph->calls.wait[call];
+    return wait == WAIT_IMPLICIT || wait == WAIT_OWN_END || wait == WAIT_OWN_START;
+}
+
+/* Whether the call waits for results, rather than for a place in a queue or for the driver. */
+static inline bool wait_drains_work(enum wait wait) {
+    return wait != WAIT_NONE && wait != WAIT_QUEUE_FULL && wait != WAIT_LOCK;
 }
 
 static inline bool stream_is_legacy(const struct model_stream *stream) {

@@ -8,6 +8,8 @@
 enum {
     LEAST_GAP_NS = 100000,
     MOST_LAG_NS = 5000000,
+    MOST_WAKE_UP_NS = 500000,
+    CHANCE_FACTOR = 4,
 };
 
 struct candidate {
@@ -86,7 +88,11 @@ static void consider(struct inference *inference, uint32_t call) {
     bool went_quiet =
         resumption == MODEL_NONE ||
         calls->start_ns[resumption] - calls->end_ns[other] > 2 * lag_ns + LEAST_GAP_NS;
-    bool fits = other_worked && went_quiet && lag_ns < MIN(gap_ns / 2, MOST_LAG_NS);
+    /* A producer goes straight on, so there the lag must be far less than chance would make it. */
+    bool is_prompt = others_count && inference->graph->calls.awaited[other] != MODEL_NONE &&
+                     lag_ns < MOST_WAKE_UP_NS &&
+                     (uint64_t)lag_ns * CHANCE_FACTOR < (uint64_t)gap_ns / others_count;
+    bool fits = is_prompt || (other_worked && went_quiet && lag_ns < MIN(gap_ns / 2, MOST_LAG_NS));
     struct votes *votes = &inference->votes[calls->stack[call] + 1];
     votes->in_favour += fits;
     votes->against += !fits;

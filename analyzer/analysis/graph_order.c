@@ -25,6 +25,7 @@ struct stream_state {
 
 struct context_state {
     struct release all, blocking, legacy, barrier;
+    uint32_t lock_holder_plus_one; /* the latest call that blocked with the driver held */
     bool has_untimed;
 };
 
@@ -173,6 +174,16 @@ static bool is_first_launch(struct order *order, uint32_t call) {
     return is_first;
 }
 
+/* It began while the holder was blocked, and returned just after that was released. */
+static bool was_locked_out(const struct graph *graph, uint32_t call, uint32_t holder) {
+    const struct model_calls *calls = &graph->model->calls;
+    int64_t release_ns = graph->model->ops.end_ns[graph->calls.awaited[holder]];
+    return calls->thread[holder] != calls->thread[call] && calls->kind[call] != CALL_MPI &&
+           release_ns - calls->start_ns[call] >= USUAL_LATENCY_NS &&
+           calls->end_ns[call] >= release_ns &&
+           calls->end_ns[call] < calls->end_ns[holder] + LEAST_TELLING_WAIT_NS;
+}
+
 /* Waits that no rule promises: each needs a reason, and timing that leaves little doubt. */
 static enum wait wait_by_evidence(struct order *order, uint32_t call, uint32_t stream,
                                   struct release *awaited) {
@@ -195,6 +206,12 @@ static enum wait wait_by_evidence(struct order *order, uint32_t call, uint32_t s
         }
         order->saw_full_queue = true;
         return WAIT_QUEUE_FULL;
+    }
+    uint32_t holder = context_of(order, stream)->lock_holder_plus_one - 1;
+    if (holder != MODEL_NONE && was_locked_out(order->graph, call, holder)) {
+        awaited->op = order->graph->calls.awaited[holder];
+        awaited->time_ns = model->ops.end_ns[awaited->op];
+        return WAIT_LOCK;
     }
     struct release all = context_of(order, stream)->all;
     if (all.op == MODEL_NONE || all.time_ns > end_ns || all.time_ns <= start_ns)
@@ -307,6 +324,8 @@ static void follow_call(struct order *order, uint32_t call) {
     } else if (kind == CALL_EVENT_CREATE) {
         order->events[graph_event(graph, call)] = NO_RELEASE;
     }
+    if (graph_holds_driver(graph, call) && graph->calls.awaited[call] != MODEL_NONE)
+        context->lock_holder_plus_one = call + 1;
 }
 
 /* Operations whose call is missing can still be seen to follow one another. */

@@ -17,6 +17,7 @@ struct host {
     struct replay replay;
     struct thread_state *threads;
     task_id *events;
+    task_id *locks; /* by context: what the call that holds the driver is waiting for */
     GHashTable *batons;
     struct interner changes; /* struct call_changes; the first is none */
     uint32_t *changes_of;    /* by call; NULL with no edits */
@@ -163,6 +164,12 @@ static void resume_call(struct host *host, uint32_t call, int64_t now_ns) {
     end_call(host, call, end_ns);
 }
 
+static task_id *lock_of(const struct host *host, uint32_t call) {
+    uint32_t stream = graph_call_stream(host->replay.graph, call);
+    return &host->locks[stream == MODEL_NONE ? 0
+                                             : model_stream(host->replay.model, stream)->context];
+}
+
 static task_id find_awaited(struct host *host, uint32_t call, int64_t now_ns) {
     struct replay *replay = &host->replay;
     uint32_t event = graph_event(replay->graph, call);
@@ -175,6 +182,8 @@ static task_id find_awaited(struct host *host, uint32_t call, int64_t now_ns) {
     case WAIT_STREAM:
     case WAIT_OWN_START:
         return replay_streams_reach(replay->streams, place.stream, 0);
+    case WAIT_LOCK:
+        return *lock_of(host, call);
     case WAIT_DEVICE:
     case WAIT_IMPLICIT:
         if (changes_to(host, call)->flags & CHANGE_WAIT_OWN_STREAM)
@@ -201,6 +210,9 @@ static void on_task_end(const struct task_plan *plan, int64_t start_ns, int64_t 
             prediction->call_start_ns[plan->subject] = end_ns;
         task_id awaited = find_awaited(host, plan->subject, end_ns);
         if (schedule_is_pending(host->replay.schedule, awaited)) {
+            if (graph_holds_driver(host->replay.graph, plan->subject) &&
+                wait_of(host, plan->subject) != WAIT_NONE)
+                *lock_of(host, plan->subject) = awaited;
             submit_step(host, TASK_CALL_RESUMES, plan->subject, end_ns, awaited);
             return;
         }
@@ -214,6 +226,7 @@ static int64_t run(const struct graph *graph, const GPtrArray *fixes,
     struct host host = {.replay = {graph, model, .prediction = prediction},
                         .threads = g_new0(struct thread_state, model->threads->len),
                         .events = g_new0(task_id, graph->event_count),
+                        .locks = g_new0(task_id, model->context_count),
                         .batons = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                         .end_ns = model->start_ns};
     struct schedule *schedule = schedule_new(model->devices->len, on_task_end, &host);
@@ -241,6 +254,7 @@ static int64_t run(const struct graph *graph, const GPtrArray *fixes,
     g_hash_table_unref(host.batons);
     g_free(host.changes_of);
     g_free(host.events);
+    g_free(host.locks);
     g_free(host.threads);
     return MAX(end_ns, host.end_ns);
 }

@@ -151,7 +151,7 @@ struct launch_run launch_run_furthest_ahead(const struct graph *graph) {
         struct open_run open = {0};
         for (uint32_t call = graph->first_calls[thread];; call = graph->calls.next[call]) {
             enum wait wait = call == MODEL_NONE ? WAIT_DEVICE : graph->calls.wait[call];
-            if (wait != WAIT_NONE && wait != WAIT_QUEUE_FULL) {
+            if (wait_drains_work(wait)) {
                 if (open.run.count >= LEAST_RUN_COUNT && open.run.lead_ns > best.lead_ns)
                     best = open.run;
                 open = (struct open_run){0};

@@ -178,11 +178,14 @@ static void search_between(struct search *search, uint32_t begin, uint32_t end) 
     }
 }
 
-static uint32_t count_blocking_streams(const struct model *model) {
+static uint32_t count_blocking_streams(const struct graph *graph) {
+    const struct model *model = graph->model;
     g_autofree bool *is_counted = g_new0(bool, model->streams->len);
     uint32_t count = 0;
     for (uint32_t op = 0; op < model->ops.count; op++) {
-        uint32_t stream = model->ops.stream[op];
+        uint32_t call = model->ops.call[op];
+        uint32_t stream =
+            call == MODEL_NONE ? model->ops.stream[op] : graph_call_stream(graph, call);
         count += !is_counted[stream] && stream_is_blocking(model_stream(model, stream));
         is_counted[stream] = true;
     }
@@ -232,7 +235,7 @@ static void describe(struct finding *finding, const struct inquiry *inquiry,
 
 static void find(struct inquiry *inquiry, const struct finding_type *type) {
     const struct model *model = inquiry->model;
-    uint32_t stream_count = count_blocking_streams(model);
+    uint32_t stream_count = count_blocking_streams(inquiry->graph);
     if (!stream_count)
         return;
     SCOPED_GROUPS groups = groups_new(inquiry);

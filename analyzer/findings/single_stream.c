@@ -150,8 +150,7 @@ static void search_thread(struct search *search, uint32_t thread) {
     for (uint32_t call = graph->first_calls[thread]; call != MODEL_NONE;
          call = graph->calls.next[call]) {
         bool has_work = calls->first_op[call] != MODEL_NONE;
-        bool waits =
-            graph->calls.wait[call] != WAIT_NONE && graph->calls.wait[call] != WAIT_QUEUE_FULL;
+        bool waits = wait_drains_work(graph->calls.wait[call]);
         if (!has_work && !waits)
             continue;
         bool fits = has_work && is_narrow(search->inquiry, call);

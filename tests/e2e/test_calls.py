@@ -263,7 +263,9 @@ def test_loads_jit_and_wrong_architecture(lab):
     trace = lab.records()
     launches = {call.symbol: call for call in trace.calls("cudaLaunchKernel")}
     (jit,) = trace.of("span", kind=C.SPAN_JIT)
-    assert jit.duration_ns >= 10 * MS - 1000 and jit.thread == launches["compiled"].thread
+    load = trace.call("cuLibraryLoadData", correlation=jit.correlation)
+    assert load.end_ns <= launches["compiled"].start_ns and not load.flags & C.CALL_FLAG_NESTED
+    assert lab.report()["startup"]["jit_ns"] == jit.duration_ns >= 10 * MS - 1000
 
     def loads(name):
         return sorted(s.kind for s in trace.of("span", correlation=launches[name].correlation))

@@ -84,10 +84,14 @@ static int __cudart_need_context(void) {
                           : __cudart_use_device(current_device);
 }
 
-static bool __cudart_enter(struct fake_call *call) {
+static bool __cudart_has_started(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, __cudart_start);
-    if (!start_error)
+    return !start_error;
+}
+
+static bool __cudart_enter(struct fake_call *call) {
+    if (__cudart_has_started())
         call_enter(call);
     return !start_error;
 }
@@ -143,27 +147,33 @@ static int __cudart_load(const void *function) {
     : kind == cudaMemcpyDeviceToDevice ? cu->MemcpyDtoD##Async(AT(to), AT(from), __VA_ARGS__)      \
                                        : cu->Memcpy##Async(AT(to), AT(from), __VA_ARGS__)
 
-#define DEFINE(name, version, per_thread, kernel_name, parameters, action)                         \
+/* For <<<>>>, the real runtime finds the kernel just before it reports the call. */
+static void __cudart_load_early(const void *function, const char *call_name) {
+    if (strcmp(call_name, "cudaLaunchKernel") == 0 && __cudart_has_started())
+        __cudart_load(function);
+}
+
+#define DEFINE(name, version, per_thread, kernel_name, preparation, parameters, action)            \
     FAKE_EXPORT cudaError_t name parameters;                                                       \
     cudaError_t name parameters {                                                                  \
         __attribute__((unused)) const struct driver *cu = &drivers[per_thread];                    \
         struct fake_call call = {CUPTI_CB_DOMAIN_RUNTIME_API,                                      \
                                  CUPTI_RUNTIME_TRACE_CBID_##name##_v##version, #name,              \
                                  kernel_name};                                                     \
+        preparation;                                                                               \
         return remember(__cudart_enter(&call) ? call_exit(&call, (action)) : start_error);         \
     }
-#define BARE(name, version, ...) DEFINE(name, version, false, NULL, __VA_ARGS__)
+#define BARE(name, version, ...) DEFINE(name, version, false, NULL, , __VA_ARGS__)
 #define PLAIN(name, version, parameters, action)                                                   \
     BARE(name, version, parameters, __cudart_need_context() ?: (int)(action))
 #define TWINS(name, version, twin, twin_version, parameters, action)                               \
     PLAIN(name, version, parameters, action)                                                       \
-    DEFINE(name##twin, twin_version, true, NULL, parameters,                                       \
+    DEFINE(name##twin, twin_version, true, NULL, , parameters,                                     \
            __cudart_need_context() ?: (int)(action))
-#define LAUNCH(symbol, version, parameters, action)                                                  \
-    DEFINE(symbol, version, false, KERNEL->name, parameters,                                       \
-           __cudart_need_context() ?: __cudart_load(function) ?: (int)(action)) \
-    DEFINE(symbol##_ptsz, version, true, KERNEL->name, parameters,                                 \
-           __cudart_need_context() ?: __cudart_load(function) ?: (int)(action))
+#define LAUNCH_FORM(symbol, twin, per_thread, version, parameters, action)                         \
+    DEFINE(symbol##twin, version, per_thread, KERNEL->name, __cudart_load_early(function, #symbol), parameters, __cudart_need_context() ?: __cudart_load(function) ?: (int)(action))
+#define LAUNCH(symbol, ...)                                                                        \
+    LAUNCH_FORM(symbol, , false, __VA_ARGS__) LAUNCH_FORM(symbol, _ptsz, true, __VA_ARGS__)
 #include "runtime.def"
 
 cudaError_t cudaGetLastError(void) {

@@ -125,7 +125,24 @@ static int first_release_with(CUpti_ActivityOverheadKind kind) {
     }
 }
 
+static void emit_jit(uint64_t start_ns, uint32_t correlation) {
+    CUpti_ActivityJit record = {
+        .kind = CUPTI_ACTIVITY_KIND_JIT,
+        .jitEntryType = CUPTI_ACTIVITY_JIT_ENTRY_PTX_TO_CUBIN,
+        .jitOperationType = CUPTI_ACTIVITY_JIT_OPERATION_COMPILE,
+        .start = start_ns,
+        .end = fake_now_ns(),
+        .correlationId = correlation,
+    };
+    fake_cupti_emit(&record, sizeof record, record.end);
+}
+
 void fake_cupti_overhead(CUpti_ActivityOverheadKind kind, uint64_t start_ns, uint32_t correlation) {
+    /* The real CUPTI has this overhead kind, but reports compilation in a record of its own. */
+    if (kind == CUPTI_ACTIVITY_OVERHEAD_DRIVER_COMPILER) {
+        emit_jit(start_ns, correlation);
+        return;
+    }
     bool wants_system_id = thread_id_type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
     CUpti_ActivityOverhead3 record = {
         .kind = CUPTI_ACTIVITY_KIND_OVERHEAD,

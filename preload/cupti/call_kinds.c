@@ -44,10 +44,14 @@ static const struct {
     {"GraphExecDestroy", CALL_GRAPH_BUILD},
     {"LibraryLoad", CALL_MODULE_LOAD},
     {"ModuleLoad", CALL_MODULE_LOAD},
-    {"MemPrefetchAsync", CALL_PREFETCH},
+    {"LinkAdd", CALL_MODULE_LOAD},
+    {"LinkComplete", CALL_MODULE_LOAD},
+    {"FuncLoad", CALL_MODULE_LOAD},
+    {"MemPrefetch", CALL_PREFETCH},
     {"MemAdvise", CALL_ADVISE},
     {"ProfilerSt", CALL_PROFILER},
     {"WaitExternalSemaphores", CALL_STREAM_VALUE},
+    {"SignalExternalSemaphores", CALL_STREAM_VALUE},
 };
 
 bool call_type_from_name(struct call_type *type, const char *cupti_name) {

@@ -58,6 +58,7 @@ static void allocate_and_free(void) {
     CALL(ALLOC, 16, cuMemCreate, &handle, 16,
          &(CUmemAllocationProp){.type = CU_MEM_ALLOCATION_TYPE_PINNED}, 0);
     CALL(MAP, 16, cuMemMap, a, 16, 0, handle, 0);
+    CALL(OTHER, 0, cuMemSetAccess, a, 16, &(CUmemAccessDesc){0}, 1);
     CALL(MAP, 16, cuMemUnmap, a, 16);
     CALL(FREE, 0, cuMemRelease, handle);
 
@@ -70,6 +71,8 @@ static void allocate_and_free(void) {
 #if CUDA_VERSION >= 13000
     CUmemLocation place = {.type = CU_MEM_LOCATION_TYPE_DEVICE};
     CALL(PREFETCH, 17, cuMemPrefetchAsync, address, 17, place, 0, stream);
+    CALL(PREFETCH, 17, cuMemPrefetchBatchAsync, &address, &(size_t){17}, 1, &place, &(size_t){0}, 1,
+         0, stream);
 #else
     CUdevice place = 0;
     CALL(PREFETCH, 17, cuMemPrefetchAsync, address, 17, place, stream);
@@ -143,6 +146,8 @@ static void launch(void) {
     CALL(MODULE_LOAD, 0, cuModuleLoadDataEx, &module, FAKE_CUBIN, 0, NULL, NULL);
     CALL(MODULE_LOAD, 0, cuModuleLoadData, &module, FAKE_CUBIN);
     CALL(FUNCTION_LOOKUP, 0, cuModuleGetFunction, &function, module, "of_module");
+    CALL(MODULE_LOAD, 0, cuFuncLoad, function);
+    CALL(MODULE_LOAD, 0, cuLinkAddData, NULL, CU_JIT_INPUT_PTX, FAKE_PTX, 4, NULL, 0, NULL, NULL);
     CALL(MODULE_LOAD, 0, cuLibraryLoadData, &library, FAKE_CUBIN, NULL, NULL, 0, NULL, NULL, 0);
     CALL(FUNCTION_LOOKUP, 0, cuLibraryGetKernel, &kernel, library, "of_library");
 

@@ -131,8 +131,7 @@ static void say_closing_line(const struct writer_totals *totals) {
 
 /* As a launcher or a data-loading worker does, beside the processes that use the GPU. */
 static bool only_counted_devices(const struct writer_totals *totals) {
-    return has_driver && !has_context && !totals->kernels &&
-           output_has_siblings(trace_file_output());
+    return has_driver && !has_context && !totals->kernels;
 }
 
 __attribute__((destructor)) static void on_unload(void) {
@@ -149,7 +148,8 @@ __attribute__((destructor)) static void on_unload(void) {
         ranges_record_open();
     stop_capture();
     struct writer_totals totals;
-    if (writer_finish(&totals) && !(only_counted_devices(&totals) && trace_file_remove()))
+    if (writer_finish(&totals) &&
+        !(only_counted_devices(&totals) && trace_file_remove_unless_alone()))
         say_closing_line(&totals);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;

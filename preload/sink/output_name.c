@@ -145,28 +145,39 @@ static bool is_sibling_name(const char *name, const char *first) {
     return length && strcmp(at + length, first[stem_length] ? "zst" : "") == 0;
 }
 
-/* Counts the traces of one run that are named after path, retiring them if asked. */
-static unsigned visit_siblings(const char *path, uint64_t run_id, bool retires) {
+/* Counts the files in the path's folder, other than itself, for which `visit` is true. */
+static unsigned visit_folder(const char *path, uint64_t run_id,
+                             bool (*visit)(const char *other, const char *path, uint64_t run_id)) {
     const char *name = basename(path);
     int directory_length = (int)(name - path);
-    char sibling[PATH_MAX + NAME_MAX];
-    snprintf(sibling, sizeof sibling, "%.*s.", directory_length, path);
-    DIR *directory = opendir(sibling);
+    char other[PATH_MAX + NAME_MAX];
+    snprintf(other, sizeof other, "%.*s.", directory_length, path);
+    DIR *directory = opendir(other);
     unsigned count = 0;
     for (struct dirent *entry; directory && (entry = readdir(directory));) {
-        if (!is_sibling_name(entry->d_name, name))
-            continue;
-        snprintf(sibling, sizeof sibling, "%.*s%s", directory_length, path, entry->d_name);
-        int file = open(sibling, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-        if (file < 0)
-            continue;
-        if (run_id_of(file) == run_id && (!retires || retire(sibling)))
-            count++;
-        close(file);
+        snprintf(other, sizeof other, "%.*s%s", directory_length, path, entry->d_name);
+        count += strcmp(entry->d_name, name) != 0 && visit(other, path, run_id);
     }
     if (directory)
         closedir(directory);
     return count;
+}
+
+static uint64_t run_id_at(const char *path) {
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return 0;
+    uint64_t run_id = run_id_of(file);
+    close(file);
+    return run_id;
+}
+
+static bool is_sibling(const char *other, const char *path, uint64_t run_id) {
+    return is_sibling_name(basename(other), basename(path)) && run_id_at(other) == run_id;
+}
+
+static bool retire_sibling(const char *other, const char *path, uint64_t run_id) {
+    return is_sibling(other, path, run_id) && retire(other);
 }
 
 static bool predates_process(const struct stat *file) {
@@ -190,7 +201,7 @@ static bool retire_if_earlier(const char *path, uint64_t own_run_id) {
                    stat(path, &named) == 0 && opened.st_ino == named.st_ino &&
                    predates_process(&opened) && retire(path);
     if (retired && run_id)
-        visit_siblings(path, run_id, true);
+        visit_folder(path, run_id, retire_sibling);
     close(file);
     return retired;
 }
@@ -218,7 +229,7 @@ static bool create_beside(struct output *output) {
     char first[PATH_MAX];
     memcpy(first, output->path, sizeof first);
     int stem_length = output_stem_length(first);
-    output->earlier_traces = 1 + visit_siblings(first, output->run_id, false);
+    output->earlier_traces = 1 + visit_folder(first, output->run_id, is_sibling);
     for (int attempt = config.rank < 0; attempt < MAX_ATTEMPTS; attempt++) {
         FILE *out = fmemopen(output->path, PATH_MAX, "w");
         if (!out)
@@ -251,6 +262,16 @@ bool output_claim(struct output *output) {
     return output->file >= 0 && fcntl(output->file, F_SETFL, 0) == 0;
 }
 
-bool output_has_siblings(const struct output *output) {
-    return output->earlier_traces || visit_siblings(output->path, output->run_id, false);
+/* Under a batch system ranks share an id that their launcher lacks, so recent traces count too. */
+static bool is_companion(const char *other, const char *path, uint64_t run_id) {
+    struct stat status;
+    bool is_named_so =
+        other[output_stem_length(other)] || is_sibling_name(basename(other), basename(path));
+    uint64_t other_id = is_named_so ? run_id_at(other) : 0;
+    return other_id &&
+           (other_id == run_id || (stat(other, &status) == 0 && !predates_process(&status)));
+}
+
+bool output_has_companions(const struct output *output, const char *absolute_path) {
+    return output->earlier_traces || visit_folder(absolute_path, output->run_id, is_companion);
 }

@@ -17,8 +17,8 @@ struct output {
 /* False, with errno set and path naming what was tried. */
 bool output_claim(struct output *output);
 
-/* Whether another process of the run has a trace named after the same path. */
-bool output_has_siblings(const struct output *output);
+/* Whether another process of the run has a trace in the same folder. */
+bool output_has_companions(const struct output *output, const char *absolute_path);
 
 /* The length of a path without its ".zst". */
 int output_stem_length(const char *path);

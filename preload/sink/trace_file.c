@@ -186,8 +186,9 @@ bool trace_file_finish(void) {
     return is_still_ours() && trim() && write_trailer(output.file);
 }
 
-bool trace_file_remove(void) {
-    return output.is_regular && unlink(absolute_path) == 0;
+bool trace_file_remove_unless_alone(void) {
+    return output.is_regular && output_has_companions(&output, absolute_path) &&
+           unlink(absolute_path) == 0;
 }
 
 void trace_file_abandon(void) {

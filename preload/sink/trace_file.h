@@ -23,8 +23,8 @@ bool trace_file_snapshot(char *path, size_t size_bytes);
 
 bool trace_file_finish(void);
 
-/* After trace_file_finish(). False if the file is still there. */
-bool trace_file_remove(void);
+/* After trace_file_finish(), if the run has other traces. False if the file is still there. */
+bool trace_file_remove_unless_alone(void);
 
 /* In a forked child, whose copy of the descriptor would keep the file locked. */
 void trace_file_abandon(void);

@@ -3,6 +3,7 @@
 import re
 import shutil
 import socket
+import sys
 
 import pytest
 
@@ -125,3 +126,30 @@ def test_mpirun_gives_a_trace_for_each_rank_with_its_waits(lab):
         assert names[:2] == ["MPI_Allreduce", "MPI_Barrier"]
     late, waiting = (traces[rank].call("MPI_Barrier") for rank in (0, 1))
     assert waiting.duration_ns > late.duration_ns
+
+
+LAUNCHER = """
+import ctypes, os, subprocess, sys
+assert ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
+for rank in range(int(sys.argv[2])):
+    variables = dict(os.environ, RANK=str(rank), WORLD_SIZE="2")
+    subprocess.run([sys.argv[1], f"launch={rank + 1}", "sync"], env=variables, check=True)
+os.chdir("/")
+"""
+
+
+@unsanitized
+@pytest.mark.parametrize("job", [None, 77])
+@pytest.mark.parametrize("output", [None, "traces/", "run-%p.zst"])
+def test_a_launcher_that_only_counts_devices_leaves_no_trace(lab, output, job):
+    command = [sys.executable, "-c", LAUNCHER, lab.program("puppet"), 2]
+    ran = lab.run(*command, GPUTRACE_OUTPUT=output, SLURM_JOB_ID=job)
+    assert sorted(launch_counts(lab).values()) == [1, 2]
+    assert len(ran.stderr.splitlines()) == 1
+
+
+@unsanitized
+def test_a_program_that_only_counts_devices_keeps_its_trace_when_alone(lab):
+    lab.play("launch=1 nap=30", GPUTRACE_OUTPUT="earlier.zst")
+    lab.run(sys.executable, "-c", LAUNCHER, "", 0)
+    assert lab.records().call("cuInit")

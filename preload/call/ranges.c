@@ -20,6 +20,9 @@
 
 enum {
     MAX_EARLY_RANGES = 4096,
+    /* Ranges that a program forgets to end cost it nothing untraced, so they must not pile up. */
+    MAX_PUSHED_RANGES = 1 << 14,
+    MAX_STARTED_RANGES = 1 << 16,
     FLAG_THREAD_NAME = 0x80, /* among the early ranges only */
 };
 
@@ -35,9 +38,10 @@ struct range {
 };
 
 static ARCH_THREAD_LOCAL struct range *pushed;
+static ARCH_THREAD_LOCAL unsigned pushed_count;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct table started; /* so that a wrong or repeated id is harmless */
-static uint64_t started_count;
+static uint64_t started_count, given_up_to;
 static struct range *_Atomic early;
 static atomic_uint early_count;
 
@@ -124,11 +128,27 @@ static void finish(struct range *range) {
     errno = saved_errno;
 }
 
+static void give_up(struct range *range) {
+    if (range)
+        range->flags |= RANGE_FLAG_UNFINISHED;
+    finish(range);
+}
+
+static void give_up_oldest_pushed(void) {
+    struct range **link = &pushed;
+    for (pushed_count = 0; pushed_count < MAX_PUSHED_RANGES / 2; pushed_count++)
+        link = &(*link)->next;
+    for (struct range *range; (range = *link); give_up(range))
+        *link = range->next;
+}
+
 void range_push(const char *domain, const char *name) {
     struct range *range = range_new(domain, name, 0);
     if (range) {
         range->next = pushed;
         pushed = range;
+        if (++pushed_count > MAX_PUSHED_RANGES)
+            give_up_oldest_pushed();
     }
 }
 
@@ -138,13 +158,21 @@ void range_pop(const char *domain) {
     while (*link && (*link)->domain != domain)
         link = &(*link)->next;
     struct range *range = *link;
-    if (range)
-        *link = range->next;
+    if (!range)
+        return;
+    *link = range->next;
+    pushed_count--;
     finish(range);
 }
 
 void range_mark(const char *domain, const char *name) {
     finish(range_new(domain, name, RANGE_FLAG_MARK));
+}
+
+static struct range *take_started_locked(uint64_t id) {
+    uintptr_t range = table_get(&started, id);
+    table_remove(&started, id);
+    return (struct range *)range; /* NOLINT(performance-no-int-to-ptr) */
 }
 
 uint64_t range_start(const char *domain, const char *name) {
@@ -155,7 +183,11 @@ uint64_t range_start(const char *domain, const char *name) {
     pthread_mutex_lock(&lock);
     uint64_t id = ++started_count;
     table_set(&started, id, (uintptr_t)range);
+    struct range *oldest = NULL;
+    while (started.count > MAX_STARTED_RANGES)
+        oldest = take_started_locked(++given_up_to);
     pthread_mutex_unlock(&lock);
+    give_up(oldest);
     return id;
 }
 
@@ -163,10 +195,9 @@ void range_end(uint64_t id) {
     if (capture_state == CAPTURE_OFF)
         return;
     pthread_mutex_lock(&lock);
-    uintptr_t range = table_get(&started, id);
-    table_remove(&started, id);
+    struct range *range = take_started_locked(id);
     pthread_mutex_unlock(&lock);
-    finish((struct range *)range); /* NOLINT(performance-no-int-to-ptr) */
+    finish(range);
 }
 
 void range_name_thread(uint32_t thread, const char *name) {

@@ -104,7 +104,7 @@ enum span_kind {
 enum range_flag {
     RANGE_FLAG_MARK = 1 << 0,       /* an instant */
     RANGE_FLAG_START_END = 1 << 1,  /* not push and pop, so it need not nest */
-    RANGE_FLAG_UNFINISHED = 1 << 2, /* still open when the program ended */
+    RANGE_FLAG_UNFINISHED = 1 << 2, /* open at the end, or the oldest of too many */
 };
 
 enum migration_kind {

@@ -63,3 +63,14 @@ def test_awkward_threads(lab, hazard, launches):
 @pytest.mark.parametrize("beside", ["unwinding", "strings", "ranges"])
 def test_a_forked_child_inherits_no_held_lock(lab, beside):
     lab.run(lab.program("hazards"), f"fork-{beside}")
+
+
+def test_ranges_that_are_never_ended_do_not_pile_up(lab):
+    assert int(lab.run(lab.program("hazards"), "open-ranges").stdout) < 1 << 20
+
+
+def test_the_oldest_of_too_many_open_ranges_are_kept_as_unfinished(lab):
+    lab.play("launch=1 " + "push=old " * 20000 + "push=new pop")
+    trace = lab.records()
+    assert len(trace.of("range", name="old", flags=C.RANGE_FLAG_UNFINISHED)) == 20000
+    assert len(trace.of("range", name="new", flags=0)) == 1

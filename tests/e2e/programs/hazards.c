@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 #include <limits.h>
 #include <link.h>
+#include <malloc.h>
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <sys/wait.h>
@@ -81,8 +82,23 @@ static void fork_beside(void *(*job)(void *)) {
     _exit(0);
 }
 
+/* Prints how many bytes the second half adds to the heap. */
+static void forget_to_end_ranges(void) {
+    size_t before_bytes = 0;
+    for (int i = 0; i < 400000; i++) {
+        if (i == 200000)
+            before_bytes = mallinfo2().uordblks;
+        nvtxRangePushA("pushed");
+        nvtxRangeStartA("started");
+    }
+    printf("%ld\n", (long)(mallinfo2().uordblks - before_bytes));
+    exit(0);
+}
+
 int main(int argc, char **argv) {
     nvtxMarkA("NVTX is ready");
+    if (is(argv[1], "open-ranges"))
+        forget_to_end_ranges();
     if (is(argv[1], "fork-strings"))
         fork_beside(register_strings);
     if (is(argv[1], "fork-ranges"))

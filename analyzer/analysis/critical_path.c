@@ -59,7 +59,9 @@ static void walk_op(struct walk *walk) {
                                            [OP_HOST_FUNCTION] = PATH_HOST};
     walk->path->op_is_on_path[op] = true;
     charge_until(walk, PATH_UNEXPLAINED, ops->end_ns[op]);
-    charge_until(walk, parts[ops->kind[op]], ops->start_ns[op]);
+    charge_until(walk,
+                 graph_demand(walk->graph, op)->awaits_ranks ? PATH_NCCL : parts[ops->kind[op]],
+                 ops->start_ns[op]);
     int64_t release_ns = ops->start_ns[op] - holds->latency_ns[op];
     charge_some(walk, PATH_UNEXPLAINED, graph_unexplained_ns(walk->graph, op), release_ns);
     charge_until(walk, PATH_LATENCY, release_ns);
@@ -156,7 +158,8 @@ static void begin_at_last_event(struct walk *walk) {
         if (model->ops.end_ns[op] > last_ns)
             last_ns = model->ops.end_ns[walk->op = op];
     for (uint32_t call = 0; call < model->calls.count; call++) {
-        if (model->calls.end_ns[call] >= last_ns) {
+        if (model->calls.end_ns[call] >= last_ns &&
+            !walk->graph->is_bystander[model->calls.thread[call]]) {
             last_ns = model->calls.end_ns[walk->call = call];
             walk->op = MODEL_NONE;
         }
@@ -216,6 +219,7 @@ static const struct {
     [PATH_COPIES] = {"copies and memsets", "copies"},
     [PATH_LATENCY] = {"launch latency", "latency"},
     [PATH_UNTIMED] = {"waiting for untimed GPU work", "untimed"},
+    [PATH_NCCL] = {"NCCL kernels", "nccl"},
     [PATH_MPI] = {"MPI calls", "mpi"},
     [PATH_IDLE] = {"idle, waiting for input", "idle"},
     [PATH_AFTER_CUDA] = {"the program, after the GPU's last work", "after_cuda"},

@@ -15,6 +15,7 @@ enum path_part {
     PATH_COPIES,  /* and memsets */
     PATH_LATENCY, /* from an operation's release to its start */
     PATH_UNTIMED, /* waiting for GPU work that has no times */
+    PATH_NCCL,    /* its kernels, which wait for other ranks as much as they transfer */
     PATH_MPI,
     PATH_IDLE,       /* waiting for input, as a server does */
     PATH_AFTER_CUDA, /* the program, after the last GPU work and the last wait for it */

@@ -1,5 +1,6 @@
 #include "analysis/demand.h"
 
+#include "analysis/communication.h"
 #include "analysis/occupancy.h"
 
 #define LEAST_PART (1.0 / 128) /* a GPU holds at most 128 kernels at once */
@@ -27,8 +28,12 @@ static struct demand demand_of(const struct model *model, uint32_t op) {
     const struct op_detail *detail = model_op_detail(model, op);
     enum op_kind kind = model->ops.kind[op];
     bool is_up = memory_is_host(detail->source), is_down = memory_is_host(detail->destination);
-    if (kind == OP_KERNEL)
-        return kernel_demand(model_device(model, model_op_device(model, op)), detail);
+    if (kind == OP_KERNEL) {
+        struct demand demand =
+            kernel_demand(model_device(model, model_op_device(model, op)), detail);
+        demand.awaits_ranks = communication_is_kernel(model_string(model, detail->name));
+        return demand;
+    }
     if (kind == OP_HOST_FUNCTION || detail->is_peer || (is_up && is_down))
         return (struct demand){1, 1, ENGINE_NONE};
     if (is_up || is_down)

@@ -18,6 +18,7 @@ struct demand {
     float room;  /* that it occupies: while there is none left, nothing more starts */
     float share; /* of the throughput: past the whole, everything that runs slows down */
     enum engine engine;
+    bool awaits_ranks; /* NCCL's: it lasts until the other ranks have come */
 };
 
 /* A new array, by the model's details. */

@@ -14,9 +14,11 @@ struct graph *graph_new(const struct model *model) {
                   g_new0(float, calls), g_new0(float, calls)},
         .handoffs = g_array_new(FALSE, FALSE, sizeof(struct handoff)),
         .event_pairs = g_array_new(FALSE, FALSE, sizeof(struct event_pair)),
+        .strays = g_array_new(FALSE, FALSE, sizeof(struct stray)),
         .demands = demands_new(model),
     };
     graph_link_calls(graph);
+    graph_place_strays(graph);
     graph_explain_order(graph);
     graph_explain_contention(graph);
     graph_infer_handoffs(graph);
@@ -30,11 +32,12 @@ void graph_free(struct graph *graph) {
                        graph->calls.wait,     graph->calls.marks,    graph->calls.awaited,
                        graph->calls.previous, graph->calls.next,     graph->calls.tracer_ns,
                        graph->calls.own_ns,   graph->calls.gap_ns,   graph->demands,
-                       graph->first_calls,    graph->event_of};
+                       graph->first_calls,    graph->event_of,       graph->is_bystander};
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
         g_free(columns[i]);
     g_array_unref(graph->handoffs);
     g_array_unref(graph->event_pairs);
+    g_array_unref(graph->strays);
     g_free(graph);
 }
 

@@ -8,6 +8,8 @@
 #include "analysis/demand.h"
 #include "model/model.h"
 
+#define MOST_HARDWARE_QUEUES 32
+
 /* Why an operation started no earlier. */
 enum hold {
     HOLD_LAUNCH,
@@ -82,6 +84,11 @@ struct handoff {
     uint32_t call, after;
 };
 
+/* An operation whose call is not in the model, and how many of the model's calls came before it. */
+struct stray {
+    uint32_t calls_before, op;
+};
+
 /* A cudaEventElapsedTime, the records that it compared, and when the GPU reached each. */
 struct event_pair {
     uint32_t call, first_record, second_record;
@@ -94,13 +101,16 @@ struct graph {
     struct graph_calls calls;
     GArray *handoffs;       /* struct handoff, by call */
     GArray *event_pairs;    /* struct event_pair, by call */
+    GArray *strays;         /* struct stray, in the order of issue */
     struct demand *demands; /* by the model's details */
     uint32_t *first_calls;  /* by thread; MODEL_NONE if it made none */
+    bool *is_bystander;     /* by thread: it only polls, as a watchdog does, and sets no pace */
     uint32_t *event_of;     /* by the model's args: a number below event_count, from 1, or 0 */
     uint32_t event_count;
     uint32_t queue_depth;    /* how many calls' work a stream takes before the host blocks */
     int64_t usual_launch_ns; /* the median launch call, the tracer's share left out */
     bool launches_block;
+    bool lacks_queues; /* a context used more streams than it has hardware queues */
 };
 
 struct graph *graph_new(const struct model *model);
@@ -117,6 +127,9 @@ const struct handoff *graph_handoff_to(const struct graph *graph, uint32_t call)
 
 /* The other thread's call that last set this call's thread going, or MODEL_NONE. */
 uint32_t graph_origin(const struct graph *graph, uint32_t call);
+
+/* The index of the first stray with at least so many calls before it. */
+uint32_t graph_first_stray(const struct graph *graph, uint32_t calls_before);
 
 /* When the host work before the call began: at the end of the previous call, or of a handoff. */
 int64_t graph_gap_start_ns(const struct graph *graph, uint32_t call);
@@ -160,6 +173,9 @@ static inline bool stream_is_blocking(const struct model_stream *stream) {
 static inline bool call_took_effect(const struct model *model, uint32_t call) {
     return !model->calls.result[call] && !(model->calls.flags[call] & CALL_FLAG_CAPTURED);
 }
+
+/* How many hardware queues each of the process's contexts had for kernels. */
+uint32_t hardware_queue_count(const struct model *model);
 
 /* The part of the operation's latency that is too long to be the hardware's. */
 int64_t graph_unexplained_ns(const struct graph *graph, uint32_t op);

@@ -4,11 +4,15 @@
 
 #define NEARLY_FULL 0.9
 #define LEAST_DELAY_NS 10000
+#define MOST_PASSED_UP_NS 100000
 
 struct engine_state {
     struct sharing sharing;
     uint32_t last_started, last_ended;
-    bool was_full; /* just before last_ended ended */
+    uint32_t ending_last; /* of those started so far */
+    int64_t room_from_ns; /* since when it has had room, if it has */
+    int64_t had_room_ns;  /* the end of the last long spell with room */
+    bool was_full;        /* just before last_ended ended */
 };
 
 struct device_state {
@@ -40,11 +44,19 @@ static void end_op(struct sweep *sweep, struct heap_entry entry) {
     engine->was_full = engine->sharing.room >= NEARLY_FULL;
     engine->last_ended = sweep->devices[model_op_device(sweep->model, op)].last_ended = op;
     sharing_leave(&engine->sharing, demand);
+    if (engine->was_full)
+        engine->room_from_ns = entry.key;
 }
 
 static void start_op(struct sweep *sweep, uint32_t op) {
     struct engine_state *engine = engine_of(sweep, op);
-    sharing_advance(&engine->sharing, sweep->model->ops.start_ns[op]);
+    const struct model_ops *ops = &sweep->model->ops;
+    if (engine->sharing.room < NEARLY_FULL &&
+        ops->start_ns[op] - engine->room_from_ns > USUAL_LATENCY_NS)
+        engine->had_room_ns = ops->start_ns[op];
+    if (!engine->sharing.count || ops->end_ns[op] > ops->end_ns[engine->ending_last])
+        engine->ending_last = op;
+    sharing_advance(&engine->sharing, ops->start_ns[op]);
     sweep->joined_at_ns[op] = engine->sharing.progress_ns;
     sharing_join(&engine->sharing, graph_demand(sweep->graph, op));
     engine->last_started = op;
@@ -87,15 +99,18 @@ static void explain_delay(struct sweep *sweep, uint32_t op) {
     enum hold hold = kind == ENGINE_SMS ? HOLD_GPU_FULL : HOLD_COPY_ENGINE;
     if (explain_by_race(sweep, op) || kind == ENGINE_NONE)
         return;
+    /* If it let room go unused, something else held it. */
+    if (engine->had_room_ns > ops->start_ns[op] - graph->ops.latency_ns[op] + MOST_PASSED_UP_NS)
+        return;
     if (engine->was_full && released_it(sweep, engine->last_ended, op)) {
         graph_set_hold(graph, op, hold, engine->last_ended, MODEL_NONE,
                        ops->end_ns[engine->last_ended]);
-    } else if (engine->sharing.room >= NEARLY_FULL &&
+    } else if (kind == ENGINE_SMS && engine->sharing.room >= NEARLY_FULL &&
                graph->ops.latency_ns[op] > USUAL_LATENCY_NS) {
         /* A kernel starts when the last blocks of the one ahead have, long before that ends. */
         uint32_t ahead = ops->end_ns[engine->last_started] >= ops->start_ns[op]
                              ? engine->last_started
-                             : sweep->running.entries[0].item;
+                             : engine->ending_last;
         graph_set_hold(graph, op, hold, ahead, MODEL_NONE, ops->start_ns[op]);
     }
 }

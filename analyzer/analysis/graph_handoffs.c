@@ -79,8 +79,9 @@ static void consider(struct inference *inference, uint32_t call) {
     int64_t lag_ns = calls->start_ns[call] - calls->end_ns[other];
     uint64_t others_count =
         inference->ended_count - inference->ended_count_then[calls->thread[call]];
-    bool other_worked = others_count > 2 || (others_count && model_call_ns(inference->graph->model,
-                                                                           other) > gap_ns / 2);
+    bool other_worked =
+        others_count > 2 || inference->graph->is_bystander[calls->thread[other]] ||
+        (others_count && model_call_ns(inference->graph->model, other) > gap_ns / 2);
     uint32_t resumption = next_outer(inference->graph, other);
     if (other_worked && resumption == MODEL_NONE && lag_ns < gap_ns / 2 &&
         propose_joins(inference, call, calls->end_ns[previous]))
@@ -98,6 +99,14 @@ static void consider(struct inference *inference, uint32_t call) {
     votes->against += !fits;
     if (fits)
         propose(inference, call, other, true);
+}
+
+/* A thread that polls without rest is waiting on another's behalf. One that sleeps is a watchdog.
+ */
+static bool ends_busy_wait(const struct graph *graph, uint32_t call) {
+    const struct model *model = graph->model;
+    uint32_t op = graph->calls.awaited[call];
+    return op != MODEL_NONE && model->calls.end_ns[call] - model->ops.end_ns[op] < LEAST_GAP_NS;
 }
 
 static void keep_usual(struct inference *inference) {
@@ -132,9 +141,12 @@ void graph_infer_handoffs(struct graph *graph) {
     for (uint32_t call = 0; call < model->calls.count; call++) {
         if (graph->calls.marks[call] & MARK_NESTED)
             continue;
+        if (graph->is_bystander[model->calls.thread[call]] && !ends_busy_wait(graph, call))
+            continue;
         while (heap_has_due(&inference.running, model->calls.start_ns[call]))
             end_call(&inference, heap_pop(&inference.running).item);
-        consider(&inference, call);
+        if (!graph->is_bystander[model->calls.thread[call]])
+            consider(&inference, call);
         heap_push(&inference.running, (struct heap_entry){model->calls.end_ns[call], call});
     }
     keep_usual(&inference);

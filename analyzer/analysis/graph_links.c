@@ -4,6 +4,7 @@
 enum {
     RESULT_NOT_READY = 600,
     STAGED_UPLOAD_BYTES = 1 << 20, /* a larger pageable one waits for its stream */
+    DEFAULT_QUEUE_COUNT = 8,
     LEAST_BLOCKING_LAUNCHES = 8,
     LEAST_TELLING_KERNEL_NS = 50000,
 };
@@ -11,6 +12,14 @@ enum {
 static bool is_repeated_poll(const struct model_calls *calls, uint32_t poll, uint32_t next) {
     return calls->result[poll] == RESULT_NOT_READY && calls->kind[next] == calls->kind[poll] &&
            calls->args[next] == calls->args[poll] && calls->stream[next] == calls->stream[poll];
+}
+
+/* Polls that the program gives up on were no wait: it went on with its own work between them. */
+static void mark_polls(struct graph *graph, uint32_t last_try) {
+    for (uint32_t poll = graph->calls.previous[last_try];
+         poll != MODEL_NONE && is_repeated_poll(&graph->model->calls, poll, last_try);
+         poll = graph->calls.previous[poll])
+        graph->calls.marks[poll] |= MARK_POLL;
 }
 
 static void chain_calls(struct graph *graph) {
@@ -39,9 +48,32 @@ static void chain_calls(struct graph *graph) {
             latest->outer = call;
         if (calls->kind[call] == CALL_MODULE_LOAD)
             graph->calls.marks[latest->outer] |= MARK_LOADS_MODULE;
-        if (!is_nested && outer != MODEL_NONE && is_repeated_poll(calls, outer, call))
-            graph->calls.marks[outer] |= MARK_POLL;
+        if (!is_nested && !calls->result[call])
+            mark_polls(graph, call);
     }
+}
+
+static void find_bystanders(struct graph *graph) {
+    const struct model *model = graph->model;
+    struct habits {
+        uint32_t call_count, poll_count;
+        bool takes_part;
+    };
+    g_autofree struct habits *by_thread = g_new0(struct habits, model->threads->len);
+    bool has_actor = false;
+    for (uint32_t call = 0; call < model->calls.count; call++) {
+        struct habits *habits = &by_thread[model->calls.thread[call]];
+        enum call_kind kind = model->calls.kind[call];
+        habits->call_count++;
+        habits->poll_count += kind == CALL_EVENT_QUERY || kind == CALL_STREAM_QUERY;
+        habits->takes_part |= call_kind_issues_work(kind);
+        has_actor |= habits->takes_part;
+    }
+    graph->is_bystander = g_new(bool, model->threads->len);
+    for (uint32_t thread = 0; thread < model->threads->len; thread++)
+        graph->is_bystander[thread] =
+            has_actor && !by_thread[thread].takes_part &&
+            by_thread[thread].poll_count > by_thread[thread].call_count / 4;
 }
 
 static void mark_spans(struct graph *graph) {
@@ -100,8 +132,34 @@ static bool launches_block(const struct model *model) {
     return count >= LEAST_BLOCKING_LAUNCHES && blocking_count * 10 >= count * 9;
 }
 
+uint32_t hardware_queue_count(const struct model *model) {
+    const char *text = g_hash_table_lookup(model->variables, "CUDA_DEVICE_MAX_CONNECTIONS");
+    guint64 count = DEFAULT_QUEUE_COUNT;
+    if (text)
+        g_ascii_string_to_unsigned(text, 10, 1, MOST_HARDWARE_QUEUES, &count, NULL);
+    return count;
+}
+
+/* Idle streams also share a queue, but would not if they had work at the same time. */
+static bool lacks_queues(const struct model *model) {
+    uint32_t queue_count = hardware_queue_count(model);
+    g_autofree bool *is_used = g_new0(bool, model->streams->len);
+    g_autofree uint32_t *used_counts = g_new0(uint32_t, model->context_count);
+    for (uint32_t op = 0; model->streams->len > queue_count && op < model->ops.count; op++) {
+        uint32_t stream = model->ops.stream[op];
+        if (is_used[stream] || model_op_detail(model, op)->graph)
+            continue;
+        is_used[stream] = true;
+        if (++used_counts[model_stream(model, stream)->context] > queue_count)
+            return true;
+    }
+    return false;
+}
+
 void graph_link_calls(struct graph *graph) {
     chain_calls(graph);
+    find_bystanders(graph);
+    graph->lacks_queues = lacks_queues(graph->model);
     mark_spans(graph);
     number_events(graph);
     graph->launches_block = launches_block(graph->model);

@@ -21,12 +21,14 @@ struct stream_state {
     struct release tail;
     GArray *queue; /* of each call, its last operation */
     guint finished_count;
+    uint32_t untimed_epoch_plus_one; /* when it last got work with no times; 0 once that is over */
 };
 
 struct context_state {
     struct release all, blocking, legacy, barrier;
     uint32_t lock_holder_plus_one; /* the latest call that blocked with the driver held */
-    bool has_untimed;
+    uint32_t epoch;                /* counts its device-wide waits */
+    uint32_t untimed_count;        /* of its streams */
 };
 
 struct order {
@@ -40,6 +42,7 @@ struct order {
     GHashTable *record_times; /* the records that timers use, to an int64_t */
     uint8_t *is_launched;     /* by kernel name */
     struct heap running;      /* among one call's operations */
+    guint stray_count;        /* issued so far */
     bool saw_full_queue;
 };
 
@@ -87,12 +90,30 @@ static void advance(struct order *order, uint32_t stream, uint32_t call, struct 
 static uint32_t queue_length(struct order *order, uint32_t stream, int64_t time_ns) {
     struct stream_state *state = &order->streams[stream];
     if (!state->queue)
-        state->queue = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+        return 0;
     while (state->finished_count < state->queue->len &&
            order->model->ops.end_ns[g_array_index(state->queue, uint32_t, state->finished_count)] <=
                time_ns)
         state->finished_count++;
     return state->queue->len - state->finished_count;
+}
+
+/* Untimed work is over once its stream has been waited for, or has timed work behind it. */
+static void set_untimed(struct order *order, uint32_t stream, bool has_untimed) {
+    struct context_state *context = context_of(order, stream);
+    uint32_t *epoch_plus_one = &order->streams[stream].untimed_epoch_plus_one;
+    context->untimed_count += has_untimed - (*epoch_plus_one == context->epoch + 1);
+    *epoch_plus_one = has_untimed ? context->epoch + 1 : 0;
+}
+
+static void enqueue(struct order *order, uint32_t stream, uint32_t call, uint32_t op) {
+    struct stream_state *state = &order->streams[stream];
+    advance(order, stream, call,
+            (struct release){order->model->ops.end_ns[op], op, MODEL_NONE, HOLD_STREAM});
+    set_untimed(order, stream, false);
+    if (!state->queue)
+        state->queue = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_array_append_val(state->queue, op);
 }
 
 static void hold_by_channel(struct order *order, uint32_t op, struct release *best) {
@@ -156,11 +177,9 @@ static uint32_t issue_ops(struct order *order, uint32_t call, uint32_t stream) {
             heap_push(&order->running, (struct heap_entry){ops->end_ns[op], op});
         last = ops->end_ns[op] > ops->end_ns[last] ? op : last;
     }
-    advance(order, stream, call,
-            (struct release){ops->end_ns[last], last, MODEL_NONE, HOLD_STREAM});
     uint32_t length = queue_length(order, stream, order->model->calls.end_ns[call]) + 1;
     order->graph->queue_depth = MAX(order->graph->queue_depth, length);
-    g_array_append_val(order->streams[stream].queue, last);
+    enqueue(order, stream, call, last);
     return last;
 }
 
@@ -271,10 +290,14 @@ static void explain_wait(struct order *order, uint32_t call, uint32_t stream) {
         return;
     graph->calls.wait[call] = wait;
     set_awaited(order, call, awaited);
-    if (context->has_untimed || calls->flags[call] & CALL_FLAG_NO_GPU_TIMING)
+    if (context->untimed_count || calls->flags[call] & CALL_FLAG_NO_GPU_TIMING)
         graph->calls.marks[call] |= MARK_AWAITS_UNTIMED;
-    if (wait == WAIT_DEVICE)
-        context->has_untimed = false;
+    if (wait == WAIT_DEVICE) {
+        context->epoch++;
+        context->untimed_count = 0;
+    } else if (wait == WAIT_STREAM) {
+        set_untimed(order, stream, false);
+    }
 }
 
 static void record_event(struct order *order, uint32_t call, uint32_t stream) {
@@ -316,7 +339,7 @@ static void follow_call(struct order *order, uint32_t call) {
         if (graph->calls.wait[call] == WAIT_OWN_END)
             graph->calls.awaited[call] = last;
     } else if (call_kind_issues_work(kind) || kind == CALL_STREAM_VALUE || kind == CALL_PREFETCH) {
-        context->has_untimed = true;
+        set_untimed(order, stream, true);
     } else if (kind == CALL_EVENT_RECORD && named != MODEL_NONE) {
         record_event(order, call, stream);
     } else if (kind == CALL_STREAM_WAIT && named != MODEL_NONE) {
@@ -328,21 +351,14 @@ static void follow_call(struct order *order, uint32_t call) {
         context->lock_holder_plus_one = call + 1;
 }
 
-/* Operations whose call is missing can still be seen to follow one another. */
-static void explain_orphans(struct graph *graph) {
-    const struct model_ops *ops = &graph->model->ops;
-    g_autofree uint32_t *latest_plus_one = g_new0(uint32_t, graph->model->streams->len);
-    for (uint32_t op = 0; op < ops->count; op++) {
-        uint32_t before = latest_plus_one[ops->stream[op]] - 1;
-        latest_plus_one[ops->stream[op]] = op + 1;
-        if (ops->call[op] != MODEL_NONE)
-            continue;
-        bool follows =
-            before != MODEL_NONE && ops->start_ns[op] - ops->end_ns[before] < USUAL_LATENCY_NS;
-        if (follows)
-            graph_set_hold(graph, op, HOLD_STREAM, before, MODEL_NONE, ops->end_ns[before]);
-        else
-            graph_set_hold(graph, op, HOLD_UNKNOWN, MODEL_NONE, MODEL_NONE, ops->start_ns[op]);
+static void issue_strays(struct order *order, uint32_t calls_before) {
+    const struct model_ops *ops = &order->model->ops;
+    const GArray *strays = order->graph->strays;
+    for (; order->stray_count < strays->len; order->stray_count++) {
+        struct stray stray = g_array_index(strays, struct stray, order->stray_count);
+        if (stray.calls_before > calls_before)
+            break;
+        enqueue(order, ops->stream[stray.op], MODEL_NONE, stray.op);
     }
 }
 
@@ -394,9 +410,11 @@ static int64_t record_time_ns(const struct order *order, uint32_t call) {
 
 void graph_explain_order(struct graph *graph) {
     struct order order = order_new(graph);
-    explain_orphans(graph);
-    for (uint32_t call = 0; graph->model->streams->len && call < graph->model->calls.count; call++)
+    for (uint32_t call = 0; graph->model->streams->len && call < graph->model->calls.count;
+         call++) {
+        issue_strays(&order, call);
         follow_call(&order, call);
+    }
     if (!order.saw_full_queue || !graph->queue_depth)
         graph->queue_depth = MAX(graph->queue_depth, USUAL_QUEUE_DEPTH);
     for (guint i = 0; i < graph->event_pairs->len; i++) {

@@ -14,6 +14,9 @@
 /* Chains each thread's calls, numbers the events and marks what happened inside calls. */
 void graph_link_calls(struct graph *graph);
 
+/* Places the operations that have no call among the calls, and explains them. */
+void graph_place_strays(struct graph *graph);
+
 /* Follows the calls in the order of issue, for what CUDA's ordering rules explain. */
 void graph_explain_order(struct graph *graph);
 

@@ -12,6 +12,7 @@ sources = files(
   'graph_handoffs.c',
   'graph_links.c',
   'graph_order.c',
+  'graph_strays.c',
   'idle.c',
   'kernel_profile.c',
   'loop.c',

@@ -24,11 +24,8 @@ struct host {
     int64_t end_ns;
 };
 
-static void apply_edit(struct host *host, const struct replay_edit *edit) {
-    if (!host->changes_of)
-        host->changes_of = g_new0(uint32_t, host->replay.model->calls.count);
-    uint32_t *index = &host->changes_of[edit->call];
-    struct call_changes changes = g_array_index(host->changes.rows, struct call_changes, *index);
+static uint32_t with_edit(struct host *host, uint32_t index, const struct replay_edit *edit) {
+    struct call_changes changes = g_array_index(host->changes.rows, struct call_changes, index);
     changes.flags |= edit->change;
     if (edit->change & CHANGE_LEAVE_LEGACY)
         changes.stream = (int32_t)edit->amount;
@@ -38,7 +35,22 @@ static void apply_edit(struct host *host, const struct replay_edit *edit) {
         changes.shorter_call_ns += edit->amount;
     else if (edit->change & CHANGE_SHORTER_OP)
         changes.shorter_op_ns += edit->amount;
-    *index = interner_add(&host->changes, &changes);
+    return interner_add(&host->changes, &changes);
+}
+
+/* A fix mostly makes the same change to call after call. */
+static void apply_fix(struct host *host, const GArray *fix) {
+    const struct replay_edit *edits = (const struct replay_edit *)fix->data;
+    if (!host->changes_of && fix->len)
+        host->changes_of = g_new0(uint32_t, host->replay.model->calls.count);
+    uint32_t before = MODEL_NONE, after = 0;
+    for (guint i = 0; i < fix->len; i++) {
+        uint32_t *index = &host->changes_of[edits[i].call];
+        if (*index != before || edits[i].change != edits[i - 1].change ||
+            edits[i].amount != edits[i - 1].amount)
+            after = with_edit(host, before = *index, &edits[i]);
+        *index = after;
+    }
 }
 
 static inline const struct call_changes *changes_to(const struct host *host, uint32_t call) {
@@ -59,15 +71,6 @@ static struct baton *baton_of(struct host *host, uint32_t call) {
     return baton;
 }
 
-static void submit_step(struct host *host, enum task_kind kind, uint32_t call, int64_t time_ns,
-                        task_id awaited) {
-    struct schedule *schedule = host->replay.schedule;
-    task_id task =
-        schedule_add(schedule, &(struct task_plan){time_ns, .subject = call, .kind = kind});
-    schedule_after_end(schedule, task, awaited, 0);
-    schedule_submit(schedule, task);
-}
-
 /* Has the call start after the host work before it, or parks it until its handoff. */
 static void approach(struct host *host, uint32_t call) {
     const struct graph *graph = host->replay.graph;
@@ -83,13 +86,14 @@ static void approach(struct host *host, uint32_t call) {
         }
         free_ns = MAX(free_ns, baton->passed_ns);
     }
-    submit_step(host, TASK_CALL_START, call, free_ns + (int64_t)graph->calls.gap_ns[call], 0);
+    schedule_alarm(host->replay.schedule, free_ns + (int64_t)graph->calls.gap_ns[call], call);
 }
 
 static void end_call(struct host *host, uint32_t call, int64_t end_ns) {
     const struct graph *graph = host->replay.graph;
     thread_of(host, call)->free_ns = end_ns;
-    host->end_ns = MAX(host->end_ns, end_ns);
+    if (!graph->is_bystander[graph->model->calls.thread[call]])
+        host->end_ns = MAX(host->end_ns, end_ns);
     if (host->replay.prediction)
         host->replay.prediction->call_end_ns[call] = end_ns;
     if (graph->calls.marks[call] & MARK_HANDS_OFF) {
@@ -196,28 +200,35 @@ static task_id find_awaited(struct host *host, uint32_t call, int64_t now_ns) {
     }
 }
 
+static void start_call(uint32_t call, int64_t now_ns, void *data) {
+    struct host *host = data;
+    struct schedule *schedule = host->replay.schedule;
+    if (host->replay.prediction)
+        host->replay.prediction->call_start_ns[call] = now_ns;
+    task_id awaited = find_awaited(host, call, now_ns);
+    if (schedule_is_pending(schedule, awaited)) {
+        if (graph_holds_driver(host->replay.graph, call) && wait_of(host, call) != WAIT_NONE)
+            *lock_of(host, call) = awaited;
+        task_id task =
+            schedule_add(schedule, &(struct task_plan){.subject = call, .kind = TASK_CALL_RESUMES});
+        schedule_after_end(schedule, task, awaited, 0);
+        schedule_submit(schedule, task);
+    } else {
+        resume_call(host, call, now_ns);
+    }
+    if (host->replay.graph->strays->len)
+        replay_work_issue_strays(&host->replay, call + 1, now_ns);
+}
+
 static void on_task_end(const struct task_plan *plan, int64_t start_ns, int64_t end_ns,
                         void *data) {
     struct host *host = data;
-    struct prediction *prediction = host->replay.prediction;
-    if (plan->kind == TASK_OP) {
-        prediction->op_start_ns[plan->subject] = start_ns;
-        prediction->op_end_ns[plan->subject] = end_ns;
+    if (plan->kind == TASK_CALL_RESUMES) {
+        resume_call(host, plan->subject, end_ns);
         return;
     }
-    if (plan->kind == TASK_CALL_START) {
-        if (prediction)
-            prediction->call_start_ns[plan->subject] = end_ns;
-        task_id awaited = find_awaited(host, plan->subject, end_ns);
-        if (schedule_is_pending(host->replay.schedule, awaited)) {
-            if (graph_holds_driver(host->replay.graph, plan->subject) &&
-                wait_of(host, plan->subject) != WAIT_NONE)
-                *lock_of(host, plan->subject) = awaited;
-            submit_step(host, TASK_CALL_RESUMES, plan->subject, end_ns, awaited);
-            return;
-        }
-    }
-    resume_call(host, plan->subject, end_ns);
+    host->replay.prediction->op_start_ns[plan->subject] = start_ns;
+    host->replay.prediction->op_end_ns[plan->subject] = end_ns;
 }
 
 static int64_t run(const struct graph *graph, const GPtrArray *fixes,
@@ -229,17 +240,15 @@ static int64_t run(const struct graph *graph, const GPtrArray *fixes,
                         .locks = g_new0(task_id, model->context_count),
                         .batons = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                         .end_ns = model->start_ns};
-    struct schedule *schedule = schedule_new(model->devices->len, on_task_end, &host);
+    struct schedule *schedule = schedule_new(model->devices->len, on_task_end, start_call, &host);
     host.replay.schedule = schedule;
     host.replay.streams = replay_streams_new(graph, schedule);
     replay_work_open(&host.replay);
     interner_init_keys(&host.changes, sizeof(struct call_changes));
     interner_add(&host.changes, &(struct call_changes){0});
-    for (guint fix = 0; fixes && fix < fixes->len; fix++) {
-        const GArray *edits = g_ptr_array_index(fixes, fix);
-        for (guint i = 0; i < edits->len; i++)
-            apply_edit(&host, &g_array_index(edits, struct replay_edit, i));
-    }
+    for (guint fix = 0; fixes && fix < fixes->len; fix++)
+        apply_fix(&host, g_ptr_array_index(fixes, fix));
+    replay_work_issue_strays(&host.replay, 0, model->start_ns);
     for (uint32_t thread = 0; thread < model->threads->len; thread++) {
         host.threads[thread].free_ns = model->start_ns;
         if (graph->first_calls[thread] != MODEL_NONE)
@@ -263,14 +272,12 @@ int64_t replay_end_ns(const struct graph *graph, const GPtrArray *fixes) {
     return run(graph, fixes, NULL);
 }
 
-/* Operations with no call are not replayed, and keep their times. */
 struct prediction *replay_predict(const struct graph *graph, const GPtrArray *fixes) {
     const struct model *model = graph->model;
     struct prediction *prediction = g_new(struct prediction, 1);
     *prediction =
         (struct prediction){g_new(int64_t, model->calls.count), g_new(int64_t, model->calls.count),
-                            g_memdup2(model->ops.start_ns, model->ops.count * sizeof(int64_t)),
-                            g_memdup2(model->ops.end_ns, model->ops.count * sizeof(int64_t))};
+                            g_new(int64_t, model->ops.count), g_new(int64_t, model->ops.count)};
     prediction->end_ns = run(graph, fixes, prediction);
     return prediction;
 }

@@ -20,7 +20,7 @@ enum replay_change {
 };
 
 enum {
-    REPLAY_BRANCHES = 32, /* the most hardware queues that a process can have */
+    REPLAY_BRANCHES = MOST_HARDWARE_QUEUES,
     REPLAY_NEW_STREAM = -1,
 };
 
@@ -35,9 +35,6 @@ struct prediction {
     int64_t *call_start_ns, *call_end_ns, *op_start_ns, *op_end_ns;
     int64_t end_ns;
 };
-
-/* How many hardware queues the process had for kernels. */
-uint32_t replay_queue_count(const struct model *model);
 
 /* When the run would end. `fixes` holds GArrays of struct replay_edit. */
 int64_t replay_end_ns(const struct graph *graph, const GPtrArray *fixes);

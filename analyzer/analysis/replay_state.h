@@ -7,7 +7,6 @@
 enum task_kind {
     TASK_UNREPORTED,
     TASK_OP,
-    TASK_CALL_START,
     TASK_CALL_RESUMES,
 };
 
@@ -35,5 +34,9 @@ void replay_work_close(struct replay *replay);
 /* Submits the call's operations. The task that it returns ends with the last of them. */
 task_id replay_work_issue(struct replay *replay, uint32_t call, const struct call_changes *changes,
                           struct place place, int64_t issue_ns);
+
+/* Submits the operations with no call that come after so many calls, the last of which starts now.
+ */
+void replay_work_issue_strays(struct replay *replay, uint32_t calls_before, int64_t now_ns);
 
 #endif

@@ -1,11 +1,12 @@
 /* Turns a call's GPU operations into tasks. */
+#include <stdlib.h>
+
 #include "analysis/replay_state.h"
 
 /* Measured latencies, for a constraint that did not bind in the recorded run. */
 enum {
     AFTER_CALL_NS = 1500,
     AFTER_OP_NS = 1000,
-    DEFAULT_QUEUE_COUNT = 8,
     /* Taking an operation's times holds its stream up by about this much. */
     TRACER_PER_KERNEL_NS = 250,
     TRACER_PER_TRANSFER_NS = 1200,
@@ -21,31 +22,9 @@ struct channel {
     task_id task;
 };
 
-uint32_t replay_queue_count(const struct model *model) {
-    const char *text = g_hash_table_lookup(model->variables, "CUDA_DEVICE_MAX_CONNECTIONS");
-    guint64 count = DEFAULT_QUEUE_COUNT;
-    if (text)
-        g_ascii_string_to_unsigned(text, 10, 1, REPLAY_BRANCHES, &count, NULL);
-    return count;
-}
-
-/* Idle streams also share a queue, but would not if they had work at the same time. */
-static bool has_too_few_queues(const struct graph *graph) {
-    const struct model *model = graph->model;
-    if (model->streams->len <= replay_queue_count(model))
-        return false;
-    g_autofree bool *is_used = g_new0(bool, model->streams->len);
-    uint32_t used_count = 0;
-    for (uint32_t op = 0; op < model->ops.count; op++) {
-        used_count += !is_used[model->ops.stream[op]];
-        is_used[model->ops.stream[op]] = true;
-    }
-    return used_count > replay_queue_count(model);
-}
-
 void replay_work_open(struct replay *replay) {
     replay->issued = g_array_new(FALSE, FALSE, sizeof(struct issued_op));
-    if (has_too_few_queues(replay->graph))
+    if (replay->graph->lacks_queues)
         replay->channels = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
@@ -101,18 +80,70 @@ static void wait_for_precedents(struct replay *replay, uint32_t op, task_id task
                            lag_ns(lags, lags->hold == HOLD_LAZY_LOAD, AFTER_OP_NS));
 }
 
+static int by_op(const void *op, const void *issued) {
+    uint32_t left = *(const uint32_t *)op, right = ((const struct issued_op *)issued)->op;
+    return (left > right) - (left < right);
+}
+
 /* The task of the latest of this call's operations that had ended when `op` started, or 0. */
 static task_id earlier_node(const struct replay *replay, uint32_t op) {
     const struct model_ops *ops = &replay->model->ops;
+    const struct issued_op *issued = (const struct issued_op *)replay->issued->data;
+    guint count = replay->issued->len;
     uint32_t held_by = replay->graph->ops.held_by[op];
-    bool is_inner = held_by != MODEL_NONE && ops->call[held_by] == ops->call[op];
-    guint reach = is_inner ? replay->issued->len : MIN(replay->issued->len, REPLAY_BRANCHES);
-    for (guint i = replay->issued->len; reach--;) {
-        const struct issued_op *other = &g_array_index(replay->issued, struct issued_op, --i);
-        if (is_inner ? other->op == held_by : ops->end_ns[other->op] <= ops->start_ns[op])
-            return other->task;
+    if (count && held_by != MODEL_NONE && ops->call[held_by] == ops->call[op]) {
+        const struct issued_op *holder = bsearch(&held_by, issued, count, sizeof *issued, by_op);
+        if (holder && ops->end_ns[held_by] <= ops->start_ns[op] + AFTER_OP_NS)
+            return holder->task;
     }
+    for (guint i = count; i-- > 0 && count - i <= REPLAY_BRANCHES;)
+        if (ops->end_ns[issued[i].op] <= ops->start_ns[op])
+            return issued[i].task;
     return 0;
+}
+
+static inline struct lags lags_of(const struct graph *graph, uint32_t op, bool is_merged) {
+    bool is_kernel = graph->model->ops.kind[op] == OP_KERNEL;
+    return (struct lags){graph->ops.hold[op], graph->ops.latency_ns[op],
+                         graph_unexplained_ns(graph, op),
+                         is_kernel ? TRACER_PER_KERNEL_NS : TRACER_PER_TRANSFER_NS, is_merged};
+}
+
+static inline task_id add_task(struct replay *replay, uint32_t op, int64_t earliest_ns,
+                               int64_t cut_ns, bool skips_queue) {
+    const struct graph *graph = replay->graph;
+    return schedule_add(
+        replay->schedule,
+        &(struct task_plan){
+            .earliest_ns = earliest_ns,
+            .duration_ns = (int64_t)graph->ops.alone_ns[op] - cut_ns,
+            .demand = graph_demand(graph, op),
+            .device = model_op_device(replay->model, op),
+            .subject = op,
+            .kind = replay->prediction ? TASK_OP : TASK_UNREPORTED,
+            .ignores_room = graph->ops.exceptions[op] & OP_IGNORES_ROOM || skips_queue,
+        });
+}
+
+/* One that followed nothing keeps its distance from the call before it. */
+void replay_work_issue_strays(struct replay *replay, uint32_t calls_before, int64_t now_ns) {
+    const struct graph *graph = replay->graph;
+    const struct model *model = replay->model;
+    int64_t then_ns = calls_before ? model->calls.start_ns[calls_before - 1] : model->start_ns;
+    for (guint i = graph_first_stray(graph, calls_before); i < graph->strays->len; i++) {
+        struct stray stray = g_array_index(graph->strays, struct stray, i);
+        if (stray.calls_before != calls_before)
+            break;
+        struct place place = {model->ops.stream[stray.op], MODEL_NONE};
+        struct lags lags = lags_of(graph, stray.op, false);
+        int64_t later_ns = lags.hold == HOLD_UNKNOWN ? model->ops.start_ns[stray.op] - then_ns : 0;
+        task_id tail = replay_streams_precedents(replay->streams, place).tail;
+        task_id task = add_task(replay, stray.op, now_ns + later_ns, 0, false);
+        schedule_after_end(replay->schedule, task, tail, lag_ns(&lags, true, 0));
+        schedule_submit(replay->schedule, task);
+        replay_streams_append(replay->streams, place, task);
+        replay_streams_enqueue(replay->streams, place.stream, task);
+    }
 }
 
 task_id replay_work_issue(struct replay *replay, uint32_t call, const struct call_changes *changes,
@@ -126,24 +157,12 @@ task_id replay_work_issue(struct replay *replay, uint32_t call, const struct cal
     int64_t to_cut_ns = changes->shorter_op_ns;
 
     for (uint32_t op = first; op != MODEL_NONE; op = ops->next_op[op]) {
-        struct lags lags = {
-            graph->ops.hold[op], graph->ops.latency_ns[op], graph_unexplained_ns(graph, op),
-            ops->kind[op] == OP_KERNEL ? TRACER_PER_KERNEL_NS : TRACER_PER_TRANSFER_NS,
-            changes->flags & CHANGE_MERGED};
-        int64_t alone_ns = (int64_t)graph->ops.alone_ns[op], cut_ns = MIN(to_cut_ns, alone_ns);
+        struct lags lags = lags_of(graph, op, changes->flags & CHANGE_MERGED);
+        int64_t cut_ns = MIN(to_cut_ns, (int64_t)graph->ops.alone_ns[op]);
         to_cut_ns -= cut_ns;
-        task_id task = schedule_add(
-            replay->schedule,
-            &(struct task_plan){
-                .earliest_ns = issue_ns + lag_ns(&lags, lags.hold == HOLD_LAUNCH, AFTER_CALL_NS),
-                .duration_ns = alone_ns - cut_ns,
-                .demand = graph_demand(graph, op),
-                .device = model_op_device(replay->model, op),
-                .subject = op,
-                .kind = replay->prediction ? TASK_OP : TASK_UNREPORTED,
-                .ignores_room = graph->ops.exceptions[op] & OP_IGNORES_ROOM ||
-                                changes->flags & CHANGE_SKIP_COPY_QUEUE,
-            });
+        task_id task =
+            add_task(replay, op, issue_ns + lag_ns(&lags, lags.hold == HOLD_LAUNCH, AFTER_CALL_NS),
+                     cut_ns, changes->flags & CHANGE_SKIP_COPY_QUEUE);
         task_id node = has_many ? earlier_node(replay, op) : 0;
         if (node)
             schedule_after_end(replay->schedule, task, node, lag_ns(&lags, true, 0));

@@ -30,6 +30,7 @@ struct engine_state {
 enum {
     EVENT_RELEASE,
     EVENT_END,
+    EVENT_ALARM,
     EVENT_ENGINE,
 };
 
@@ -40,12 +41,14 @@ struct schedule {
     struct engine_state *engines;
     uint32_t engine_count;
     struct heap events;
-    int64_t now_ns;
+    int64_t now_ns, work_end_ns;
     task_end_handler on_end;
+    alarm_handler on_alarm;
     void *data;
 };
 
-struct schedule *schedule_new(uint32_t device_count, task_end_handler on_end, void *data) {
+struct schedule *schedule_new(uint32_t device_count, task_end_handler on_end,
+                              alarm_handler on_alarm, void *data) {
     struct schedule *schedule = g_new(struct schedule, 1);
     *schedule = (struct schedule){.tasks = g_new0(struct task, 1),
                                   .edges = g_new0(struct edge, 1),
@@ -53,6 +56,7 @@ struct schedule *schedule_new(uint32_t device_count, task_end_handler on_end, vo
                                   .edge_count = 1,
                                   .engine_count = device_count * ENGINE_COUNT,
                                   .on_end = on_end,
+                                  .on_alarm = on_alarm,
                                   .data = data};
     schedule->engines = g_new0(struct engine_state, schedule->engine_count);
     return schedule;
@@ -125,6 +129,11 @@ void schedule_submit(struct schedule *schedule, task_id task) {
     satisfy(schedule, (uint32_t)task, 0);
 }
 
+void schedule_alarm(struct schedule *schedule, int64_t time_ns, uint32_t subject) {
+    heap_push(&schedule->events,
+              (struct heap_entry){MAX(time_ns, schedule->now_ns), subject, EVENT_ALARM});
+}
+
 static void follow_edges(struct schedule *schedule, uint32_t slot) {
     while (slot) {
         struct edge edge = schedule->edges[slot];
@@ -139,6 +148,8 @@ static void end_task(struct schedule *schedule, uint32_t slot) {
     struct task *task = &schedule->tasks[slot];
     struct task_plan plan = task->plan;
     int64_t start_ns = task->start_ns;
+    if (plan.demand)
+        schedule->work_end_ns = schedule->now_ns;
     task->serial++;
     task->next = schedule->free_task;
     schedule->free_task = slot;
@@ -219,10 +230,12 @@ int64_t schedule_run(struct schedule *schedule) {
         schedule->now_ns = MIN(event.key, 16 * MODEL_MAX_NS);
         if (event.tag == EVENT_RELEASE)
             release_task(schedule, event.item);
+        else if (event.tag == EVENT_ALARM)
+            schedule->on_alarm(event.item, schedule->now_ns, schedule->data);
         else if (event.tag == EVENT_END)
             end_task(schedule, event.item);
         else
             end_on(schedule, &schedule->engines[event.item]);
     }
-    return schedule->now_ns;
+    return schedule->work_end_ns;
 }

@@ -21,7 +21,10 @@ struct task_plan {
 typedef void (*task_end_handler)(const struct task_plan *plan, int64_t start_ns, int64_t end_ns,
                                  void *data);
 
-struct schedule *schedule_new(uint32_t device_count, task_end_handler on_end, void *data);
+typedef void (*alarm_handler)(uint32_t subject, int64_t now_ns, void *data);
+
+struct schedule *schedule_new(uint32_t device_count, task_end_handler on_end,
+                              alarm_handler on_alarm, void *data);
 void schedule_free(struct schedule *schedule);
 
 /* Add a task, say what it waits for, then submit it. */
@@ -30,9 +33,12 @@ void schedule_after_end(struct schedule *schedule, task_id task, task_id other, 
 void schedule_after_release(struct schedule *schedule, task_id task, task_id other, int64_t lag_ns);
 void schedule_submit(struct schedule *schedule, task_id task);
 
+/* Calls on_alarm at that time. Nothing can wait for an alarm, and it is no part of the run. */
+void schedule_alarm(struct schedule *schedule, int64_t time_ns, uint32_t subject);
+
 bool schedule_is_pending(const struct schedule *schedule, task_id task);
 
-/* Until no task is left; on_end may add more. Returns when the last one ended. */
+/* Until nothing is left; the handlers may add more. Returns when the last work ended. */
 int64_t schedule_run(struct schedule *schedule);
 
 #endif

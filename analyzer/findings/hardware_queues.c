@@ -31,7 +31,7 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
         if (model->ops.call[op] != MODEL_NONE && model->calls.first_op[model->ops.call[op]] == op)
             finding_edit(finding, model->ops.call[op], CHANGE_OWN_QUEUE, 0);
     }
-    uint32_t queue_count = replay_queue_count(model);
+    uint32_t queue_count = hardware_queue_count(model);
     g_autofree char *held = inquiry_describe_op(inquiry, worst);
     finding->headline =
         g_strdup_printf("streams share %u hardware queue%s, and wait behind each other",
@@ -45,7 +45,7 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
         g_strdup_printf("%sssue the work breadth first: every stream's first kernel, then every "
                         "stream's second. The saving "
                         "assumes a queue for each stream.",
-                        queue_count < REPLAY_BRANCHES
+                        queue_count < MOST_HARDWARE_QUEUES
                             ? "Set CUDA_DEVICE_MAX_CONNECTIONS=32, which is the most, or i"
                             : "Use at most 32 streams, or i");
 }

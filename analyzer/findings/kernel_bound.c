@@ -1,6 +1,5 @@
 #include <string.h>
 
-#include "analysis/communication.h"
 #include "analysis/migrations.h"
 #include "findings/inquiry.h"
 #include "findings/kernel_text.h"
@@ -26,7 +25,7 @@ static int64_t *find_path_times(const struct inquiry *inquiry, const struct migr
             stall_ns =
                 g_array_index(migrations->launches, struct stalled_launch, next_stall++).stall_ns;
         if (model->ops.kind[op] != OP_KERNEL || !is_on_path[op] ||
-            communication_is_kernel(model_string(model, model_op_detail(model, op)->name)))
+            graph_demand(inquiry->graph, op)->awaits_ranks)
             continue;
         int64_t from_ns = MAX(model->ops.start_ns[op], reached_ns);
         int64_t own_ns = MAX(model->ops.end_ns[op] - from_ns - stall_ns, 0);
@@ -38,8 +37,8 @@ static int64_t *find_path_times(const struct inquiry *inquiry, const struct migr
 }
 
 static bool kernels_dominate(const struct diagnosis *diagnosis, int64_t kernels_ns) {
-    static const enum path_part rivals[] = {PATH_HOST,    PATH_CALLS, PATH_COPIES,
-                                            PATH_LATENCY, PATH_MPI,   PATH_UNEXPLAINED};
+    static const enum path_part rivals[] = {PATH_HOST, PATH_CALLS, PATH_COPIES,     PATH_LATENCY,
+                                            PATH_NCCL, PATH_MPI,   PATH_UNEXPLAINED};
     for (size_t i = 0; i < G_N_ELEMENTS(rivals); i++)
         if (diagnosis->path.part_ns[rivals[i]] > kernels_ns)
             return false;

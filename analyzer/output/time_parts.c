@@ -51,7 +51,8 @@ void time_parts_json(struct table_sink *sink, const struct report *report) {
     json_begin_object(sink->json, "critical_path");
     for (int part = 0; part < PATH_PART_COUNT; part++) {
         g_autofree char *key = g_strconcat(path_part_key(part), "_ns", NULL);
-        bool needs_timing = part == PATH_KERNELS || part == PATH_COPIES || part == PATH_LATENCY;
+        bool needs_timing = part == PATH_KERNELS || part == PATH_COPIES || part == PATH_LATENCY ||
+                            part == PATH_NCCL;
         int64_t part_ns = report->diagnosis->path.part_ns[part];
         bool is_unknown =
             !part_ns && needs_timing && !(report->model->features & MODEL_HAS_GPU_TIMING);

@@ -21,6 +21,7 @@ const PATH_COLOURS = {
   kernels: kindColour(Kind.KERNEL),
   copies: kindColour(Kind.COPY),
   latency: kindColour(Kind.MEMSET),
+  nccl: "#2f9e9e",
   mpi: "#3fbfae",
   unexplained: kindColour(Kind.BLOCKED_CALL),
 };

@@ -5,6 +5,8 @@
 
 /* A wait that returns later than this after its work ended was held by something unseen. */
 #define MOST_WAKE_UP_NS 300000
+#define MOST_HANDOVER_NS 30000
+#define MOST_RUNNING 128
 
 struct walk {
     struct critical_path *path;
@@ -49,6 +51,25 @@ static void fall_back_to_host(struct walk *walk) {
     charge_until(walk, PATH_UNEXPLAINED, low ? walk->model->calls.end_ns[low - 1] : INT64_MIN);
 }
 
+/* Whatever held an operation with no call, a GPU that was busy up to its start accounts for the
+ * time. */
+static uint32_t busy_before(const struct walk *walk, uint32_t op) {
+    const struct model_ops *ops = &walk->model->ops;
+    uint32_t best = MODEL_NONE;
+    int64_t best_ns = MOST_HANDOVER_NS;
+    for (uint32_t other = op; other-- > 0 && op - other <= MOST_RUNNING;) {
+        int64_t apart_ns = ops->start_ns[op] - ops->end_ns[other];
+        /* One that had just ended is likelier than one still running. */
+        apart_ns = apart_ns < 0 ? MOST_HANDOVER_NS - 1 : apart_ns;
+        if (apart_ns < best_ns &&
+            model_op_device(walk->model, other) == model_op_device(walk->model, op)) {
+            best = other;
+            best_ns = apart_ns;
+        }
+    }
+    return best;
+}
+
 static void walk_op(struct walk *walk) {
     const struct graph_ops *holds = &walk->graph->ops;
     const struct model_ops *ops = &walk->model->ops;
@@ -64,9 +85,10 @@ static void walk_op(struct walk *walk) {
                  ops->start_ns[op]);
     int64_t release_ns = ops->start_ns[op] - holds->latency_ns[op];
     charge_some(walk, PATH_UNEXPLAINED, graph_unexplained_ns(walk->graph, op), release_ns);
+    charge_some(walk, PATH_TRACER, graph_tracer_lag_ns(walk->graph, op), release_ns);
     charge_until(walk, PATH_LATENCY, release_ns);
 
-    uint32_t held_by = holds->held_by[op];
+    uint32_t held_by = holds->hold[op] == HOLD_UNKNOWN ? busy_before(walk, op) : holds->held_by[op];
     if (holds->hold[op] == HOLD_LAUNCH) {
         walk->op = MODEL_NONE;
         walk->call = ops->call[op];
@@ -147,8 +169,7 @@ static void walk_call(struct walk *walk) {
     walk->path->call_is_on_path[call] = true;
     charge_call(walk, call, walk->model->calls.start_ns[call]);
     charge_gap(walk, call);
-    const struct handoff *handoff = graph_handoff_to(walk->graph, call);
-    walk->call = handoff ? handoff->after : calls->previous[call];
+    walk->call = graph_gap_opener(walk->graph, call);
 }
 
 static void begin_at_last_event(struct walk *walk) {

@@ -131,7 +131,11 @@ uint32_t graph_origin(const struct graph *graph, uint32_t call);
 /* The index of the first stray with at least so many calls before it. */
 uint32_t graph_first_stray(const struct graph *graph, uint32_t calls_before);
 
-/* When the host work before the call began: at the end of the previous call, or of a handoff. */
+/* The call after which the host work before this one began: the previous, or one that handed off.
+ */
+uint32_t graph_gap_opener(const struct graph *graph, uint32_t call);
+
+/* When that work began. */
 int64_t graph_gap_start_ns(const struct graph *graph, uint32_t call);
 
 /* The stream in which the call's work or wait lies, or MODEL_NONE. */
@@ -169,6 +173,13 @@ static inline bool stream_is_blocking(const struct model_stream *stream) {
            !(stream->flags & (STREAM_FLAG_LEGACY | STREAM_FLAG_NON_BLOCKING));
 }
 
+/* A call that names no stream may be in any context. */
+static inline bool calls_may_share_context(const struct model *model, uint32_t a, uint32_t b) {
+    uint32_t first = model->calls.stream[a], second = model->calls.stream[b];
+    return first == MODEL_NONE || second == MODEL_NONE ||
+           model_stream(model, first)->context == model_stream(model, second)->context;
+}
+
 /* Whether it succeeded, and was not captured into a graph. */
 static inline bool call_took_effect(const struct model *model, uint32_t call) {
     return !model->calls.result[call] && !(model->calls.flags[call] & CALL_FLAG_CAPTURED);
@@ -176,6 +187,11 @@ static inline bool call_took_effect(const struct model *model, uint32_t call) {
 
 /* How many hardware queues each of the process's contexts had for kernels. */
 uint32_t hardware_queue_count(const struct model *model);
+
+/* Taking an operation's times holds its stream up by about this much. */
+static inline int64_t graph_tracer_lag_ns(const struct graph *graph, uint32_t op) {
+    return graph->model->ops.kind[op] == OP_KERNEL ? 250 : 1200;
+}
 
 /* The part of the operation's latency that is too long to be the hardware's. */
 int64_t graph_unexplained_ns(const struct graph *graph, uint32_t op);

@@ -115,18 +115,25 @@ static void explain_delay(struct sweep *sweep, uint32_t op) {
     }
 }
 
+/* How long the operation ran on after the one before it in its stream had ended. */
+static int64_t time_beyond_ns(const struct graph *graph, uint32_t op) {
+    const struct model_ops *ops = &graph->model->ops;
+    int64_t from_ns = ops->start_ns[op];
+    if (graph->ops.hold[op] == HOLD_STREAM)
+        from_ns = MAX(from_ns, ops->end_ns[graph->ops.held_by[op]]);
+    return MAX(ops->end_ns[op] - from_ns, 0);
+}
+
 /* The replay starts an early starter only when the kernel before it has ended. */
 static void trim_early_starts(struct graph *graph) {
-    const struct model *model = graph->model;
-    for (uint32_t op = 0; op < model->ops.count; op++) {
-        uint32_t before = graph->ops.held_by[op];
-        if (graph->ops.hold[op] != HOLD_STREAM ||
-            model->ops.end_ns[before] <= model->ops.start_ns[op])
+    for (uint32_t op = 0; op < graph->model->ops.count; op++) {
+        int64_t beyond_ns = time_beyond_ns(graph, op);
+        int64_t overlap_ns = model_op_ns(graph->model, op) - beyond_ns;
+        if (!overlap_ns)
             continue;
-        int64_t beyond_ns = MAX(model->ops.end_ns[op] - model->ops.end_ns[before], 0);
-        float overlap_ns = (float)(model_op_ns(model, op) - beyond_ns);
-        graph->ops.alone_ns[before] =
-            MIN(graph->ops.alone_ns[before] + overlap_ns, (float)model_op_ns(model, before));
+        uint32_t before = graph->ops.held_by[op];
+        graph->ops.alone_ns[before] = MIN(graph->ops.alone_ns[before] + (float)overlap_ns,
+                                          (float)time_beyond_ns(graph, before));
         graph->ops.alone_ns[op] = (float)beyond_ns;
     }
 }

@@ -50,9 +50,13 @@ static void book_tracer_spans(struct graph *graph) {
     }
 }
 
-int64_t graph_gap_start_ns(const struct graph *graph, uint32_t call) {
+uint32_t graph_gap_opener(const struct graph *graph, uint32_t call) {
     const struct handoff *handoff = graph_handoff_to(graph, call);
-    uint32_t before = handoff ? handoff->after : graph->calls.previous[call];
+    return handoff ? handoff->after : graph->calls.previous[call];
+}
+
+int64_t graph_gap_start_ns(const struct graph *graph, uint32_t call) {
+    uint32_t before = graph_gap_opener(graph, call);
     return before == MODEL_NONE ? graph->model->start_ns : graph->model->calls.end_ns[before];
 }
 

@@ -7,9 +7,6 @@
 enum {
     AFTER_CALL_NS = 1500,
     AFTER_OP_NS = 1000,
-    /* Taking an operation's times holds its stream up by about this much. */
-    TRACER_PER_KERNEL_NS = 250,
-    TRACER_PER_TRANSFER_NS = 1200,
 };
 
 struct issued_op {
@@ -103,10 +100,9 @@ static task_id earlier_node(const struct replay *replay, uint32_t op) {
 }
 
 static inline struct lags lags_of(const struct graph *graph, uint32_t op, bool is_merged) {
-    bool is_kernel = graph->model->ops.kind[op] == OP_KERNEL;
     return (struct lags){graph->ops.hold[op], graph->ops.latency_ns[op],
-                         graph_unexplained_ns(graph, op),
-                         is_kernel ? TRACER_PER_KERNEL_NS : TRACER_PER_TRANSFER_NS, is_merged};
+                         graph_unexplained_ns(graph, op), graph_tracer_lag_ns(graph, op),
+                         is_merged};
 }
 
 static inline task_id add_task(struct replay *replay, uint32_t op, int64_t earliest_ns,

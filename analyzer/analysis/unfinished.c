@@ -61,9 +61,7 @@ GArray *unfinished_before(const struct graph *graph, uint32_t until) {
         if (op != MODEL_NONE && model->ops.next_op[op] == MODEL_NONE &&
             model->ops.end_ns[op] <= calls->start_ns[until])
             finish_stream(&evidence, model, stream);
-        else if (calls->stream[until] == MODEL_NONE ||
-                 model_stream(model, calls->stream[until])->context ==
-                     model_stream(model, stream)->context)
+        else if (calls_may_share_context(model, call, until))
             g_array_append_val(found, call);
     }
     return found;

@@ -7,7 +7,7 @@ enum {
     LEAST_ASIDE_NS = 50000,
 };
 
-/* One thread's work in blocking streams, between two of its runs of legacy calls. */
+/* One thread's work in one context's blocking streams, between two of its runs of legacy calls. */
 struct stream_work {
     uint32_t first_call, last_call; /* MODEL_NONE if there is none */
     bool has_several_streams;
@@ -15,7 +15,9 @@ struct stream_work {
 
 #define NO_WORK ((struct stream_work){MODEL_NONE, MODEL_NONE})
 
+/* The fence ends at its context, so a thread that drives several GPUs has a state for each. */
 struct thread_state {
+    uint32_t context;
     struct stream_work before, after;
     GArray *legacy_calls;
 };
@@ -23,7 +25,9 @@ struct thread_state {
 struct search {
     struct groups *groups;
     const struct model *model;
-    struct thread_state *threads;
+    GPtrArray *threads;     /* struct thread_state, since the last device-wide wait */
+    GHashTable *by_key;     /* the same, by thread and context */
+    uint32_t *blocking_end; /* by context: where the last stretch with blocking work ends */
     uint32_t *users; /* by pointer: the last blocking stream that launched with it, plus one */
 };
 
@@ -40,6 +44,8 @@ static int64_t home_of_kernel(const struct search *search, const struct thread_s
     int64_t home = REPLAY_NEW_STREAM;
     for (int i = 0; i < POINTER_COUNT && launch_pointer(search->model, call, i); i++) {
         uint32_t user = search->users[launch_pointer(search->model, call, i)];
+        if (user && model_stream(search->model, user - 1)->context != thread->context)
+            continue;
         if (user && home != REPLAY_NEW_STREAM && home != user - 1)
             return STAYS;
         home = user ? user - 1 : home;
@@ -128,15 +134,36 @@ static void place_run(struct search *search, struct thread_state *thread) {
     thread->after = NO_WORK;
 }
 
-static void follow_call(struct search *search, uint32_t call) {
+static void thread_state_free(gpointer data) {
+    g_array_unref(((struct thread_state *)data)->legacy_calls);
+    g_free(data);
+}
+
+static struct thread_state *state_of(struct search *search, uint32_t thread, uint32_t context) {
+    gpointer key = GSIZE_TO_POINTER((gsize)thread * search->model->context_count + context);
+    struct thread_state *state = g_hash_table_lookup(search->by_key, key);
+    if (!state) {
+        state = g_new(struct thread_state, 1);
+        *state = (struct thread_state){context, NO_WORK, NO_WORK,
+                                       g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+        g_hash_table_insert(search->by_key, key, state);
+        g_ptr_array_add(search->threads, state);
+    }
+    return state;
+}
+
+static void follow_call(struct search *search, uint32_t call, uint32_t end) {
     const struct model *model = search->model;
-    struct thread_state *thread = &search->threads[model->calls.thread[call]];
     enum call_kind kind = model->calls.kind[call];
     uint32_t stream = stream_of(search, call);
     bool has_work = model->calls.first_op[call] != MODEL_NONE;
     if (stream == MODEL_NONE || !call_took_effect(model, call) ||
         (!has_work && kind != CALL_EVENT_RECORD && kind != CALL_STREAM_WAIT))
         return;
+    uint32_t context = model_stream(model, stream)->context;
+    if (search->blocking_end[context] != end)
+        return;
+    struct thread_state *thread = state_of(search, model->calls.thread[call], context);
     if (stream_is_legacy(model_stream(model, stream))) {
         if (thread->after.last_call != MODEL_NONE)
             place_run(search, thread);
@@ -157,44 +184,52 @@ static void follow_call(struct search *search, uint32_t call) {
 static void search_between(struct search *search, uint32_t begin, uint32_t end) {
     const struct model *model = search->model;
     bool has_blocking = false, has_legacy = false;
-    for (uint32_t call = begin; call < end && !(has_blocking && has_legacy); call++) {
+    for (uint32_t call = begin; call < end; call++) {
         uint32_t stream = stream_of(search, call);
         if (stream == MODEL_NONE || (model->calls.first_op[call] == MODEL_NONE &&
                                      model->calls.kind[call] != CALL_EVENT_RECORD))
             continue;
-        has_blocking |= model->calls.first_op[call] != MODEL_NONE &&
-                        stream_is_blocking(model_stream(model, stream));
+        if (model->calls.first_op[call] != MODEL_NONE &&
+            stream_is_blocking(model_stream(model, stream))) {
+            search->blocking_end[model_stream(model, stream)->context] = end;
+            has_blocking = true;
+        }
         has_legacy |= stream_is_legacy(model_stream(model, stream));
     }
     if (!has_blocking || !has_legacy)
         return;
     for (uint32_t call = begin; call < end; call++)
-        follow_call(search, call);
-    for (uint32_t call = begin; call < end; call++) {
-        struct thread_state *thread = &search->threads[model->calls.thread[call]];
-        if (thread->legacy_calls->len)
-            place_run(search, thread);
-        thread->before = thread->after = NO_WORK;
-    }
+        follow_call(search, call, end);
+    for (guint i = 0; i < search->threads->len; i++)
+        place_run(search, g_ptr_array_index(search->threads, i));
+    g_hash_table_remove_all(search->by_key);
+    g_ptr_array_set_size(search->threads, 0);
 }
 
-static uint32_t count_blocking_streams(const struct graph *graph) {
+/* A new array by context, or NULL if there are none at all. */
+static uint32_t *count_blocking_streams(const struct graph *graph) {
     const struct model *model = graph->model;
     g_autofree bool *is_counted = g_new0(bool, model->streams->len);
-    uint32_t count = 0;
+    uint32_t *counts = NULL;
     for (uint32_t op = 0; op < model->ops.count; op++) {
         uint32_t call = model->ops.call[op];
         uint32_t stream =
             call == MODEL_NONE ? model->ops.stream[op] : graph_call_stream(graph, call);
-        count += !is_counted[stream] && stream_is_blocking(model_stream(model, stream));
+        if (is_counted[stream] || !stream_is_blocking(model_stream(model, stream)))
+            continue;
         is_counted[stream] = true;
+        counts = counts ? counts : g_new0(uint32_t, model->context_count);
+        counts[model_stream(model, stream)->context]++;
     }
-    return count;
+    return counts;
 }
 
 static void describe(struct finding *finding, const struct inquiry *inquiry,
-                     uint32_t stream_count) {
+                     const uint32_t *stream_counts) {
     uint32_t call = finding->example.call;
+    uint32_t stream_count =
+        stream_counts[model_stream(inquiry->model, graph_call_stream(inquiry->graph, call))
+                          ->context];
     const char *library = finding->site ? finding->site->library : NULL;
     enum call_kind kind = inquiry->model->calls.kind[call];
     finding->headline =
@@ -235,25 +270,22 @@ static void describe(struct finding *finding, const struct inquiry *inquiry,
 
 static void find(struct inquiry *inquiry, const struct finding_type *type) {
     const struct model *model = inquiry->model;
-    uint32_t stream_count = count_blocking_streams(inquiry->graph);
-    if (!stream_count)
+    g_autofree uint32_t *stream_counts = count_blocking_streams(inquiry->graph);
+    if (!stream_counts)
         return;
     SCOPED_GROUPS groups = groups_new(inquiry);
-    g_autofree struct thread_state *threads = g_new(struct thread_state, model->threads->len);
+    g_autoptr(GPtrArray) threads = g_ptr_array_new_with_free_func(thread_state_free);
+    g_autoptr(GHashTable) by_key = g_hash_table_new(NULL, NULL);
+    g_autofree uint32_t *blocking_end = g_new0(uint32_t, model->context_count);
     g_autofree uint32_t *users = g_new0(uint32_t, POINTER_HASH_COUNT);
-    struct search search = {&groups, model, threads, users};
-    for (uint32_t i = 0; i < model->threads->len; i++)
-        threads[i] =
-            (struct thread_state){NO_WORK, NO_WORK, g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+    struct search search = {&groups, model, threads, by_key, blocking_end, users};
     for (uint32_t begin = 0, end = 0; begin < model->calls.count; begin = ++end) {
         while (end < model->calls.count && model->calls.kind[end] != CALL_DEVICE_SYNC)
             end++;
         search_between(&search, begin, end);
     }
-    for (uint32_t i = 0; i < model->threads->len; i++)
-        g_array_unref(threads[i].legacy_calls);
     for (guint i = 0; i < groups.all->len; i++)
-        describe(group_report(&groups, groups_at(&groups, i), type), inquiry, stream_count);
+        describe(group_report(&groups, groups_at(&groups, i), type), inquiry, stream_counts);
 }
 
 const struct finding_type default_stream_finding = {

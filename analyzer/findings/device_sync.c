@@ -3,7 +3,7 @@
 
 /* What a thread has issued since its last device-wide wait. */
 struct thread_work {
-    uint32_t stream_plus_one;
+    uint32_t stream_plus_one, last_call;
     bool has_several_streams;
 };
 
@@ -36,10 +36,12 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
             work->has_several_streams |=
                 work->stream_plus_one && work->stream_plus_one != stream + 1;
             work->stream_plus_one = stream + 1;
+            work->last_call = call;
         }
         if (graph->calls.wait[call] != WAIT_DEVICE)
             continue;
-        if (work->stream_plus_one && inquiry_holds_up_work(inquiry, call)) {
+        if (work->stream_plus_one && calls_may_share_context(model, work->last_call, call) &&
+            inquiry_holds_up_work(inquiry, call)) {
             uint32_t awaited = graph->calls.awaited[call];
             uint32_t issuer = awaited == MODEL_NONE ? MODEL_NONE : model->ops.call[awaited];
             bool is_foreign = issuer != MODEL_NONE &&

@@ -3,6 +3,7 @@
 #include "model/units.h"
 
 #define LEAST_SHARE 0.4
+#define MOST_UNTIMED_SHARE 0.05
 #define LEAST_HOST_NS 1000000
 #define SHORT_GAP_NS 100000 /* a framework's work for one operator is less than this */
 
@@ -22,10 +23,16 @@ static void add_gap(struct gaps *gaps, uint32_t call, int64_t gap_ns) {
 
 static bool host_dominates(const struct inquiry *inquiry) {
     const int64_t *part_ns = inquiry->diagnosis->path.part_ns;
+    /* Untimed work may have run all through the host's code, if anything ever had to wait for it.
+     */
+    bool is_timed = inquiry->model->features & MODEL_HAS_GPU_TIMING;
+    if (inquiry_share(inquiry, part_ns[PATH_UNTIMED]) > MOST_UNTIMED_SHARE ||
+        (!is_timed && part_ns[PATH_CALLS] > part_ns[PATH_HOST]))
+        return false;
     return part_ns[PATH_HOST] >= LEAST_HOST_NS &&
            inquiry_share(inquiry, part_ns[PATH_HOST]) >= LEAST_SHARE &&
-           part_ns[PATH_HOST] > part_ns[PATH_KERNELS] &&
-           part_ns[PATH_HOST] > part_ns[PATH_UNTIMED] && inquiry->last_launch;
+           part_ns[PATH_HOST] > part_ns[PATH_KERNELS] && part_ns[PATH_HOST] > part_ns[PATH_NCCL] &&
+           inquiry->last_launch;
 }
 
 static void find(struct inquiry *inquiry, const struct finding_type *type) {
@@ -78,7 +85,7 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
             "The largest part, %s, comes before this %s and after the call at %s. The trace cannot "
             "see what the code does.",
             units_duration(top->total_ns).text, inquiry_call_name(inquiry, top->longest_call),
-            inquiry_place(inquiry, inquiry->graph->calls.previous[top->longest_call]));
+            inquiry_place(inquiry, graph_gap_opener(inquiry->graph, top->longest_call)));
     else
         finding->detail = g_strdup("It comes after the last CUDA call.");
     finding->fix = g_strdup(

@@ -12,14 +12,22 @@
 #define LEAST_REPEATS 8
 #define LEAST_ROUNDS 3
 
+/* A window's edge cuts a copy's time but not its bytes. */
+static bool shows_rate(const struct model *model, uint32_t op) {
+    return model_op_ns(model, op) > 0 &&
+           (!model->health.is_window ||
+            (model->ops.start_ns[op] > model->start_ns && model->ops.end_ns[op] < model->end_ns));
+}
+
 /* The best that this run shows, else what the link allows, else what such a card's link does. */
 static double pinned_bytes_per_ns(const struct model *model) {
     double best = 0;
     for (uint32_t op = 0; op < model->ops.count; op++) {
         const struct op_detail *copy =
             model->ops.kind[op] == OP_COPY ? model_op_detail(model, op) : NULL;
-        if (copy && copy->bytes >= LEAST_RATED_BYTES && model_op_ns(model, op) > 0 &&
-            (copy->source == MEMORY_PINNED) != (copy->destination == MEMORY_PINNED))
+        if (copy && copy->bytes >= LEAST_RATED_BYTES && shows_rate(model, op) &&
+            memory_is_host(copy->source) != memory_is_host(copy->destination) &&
+            (copy->source == MEMORY_PINNED || copy->destination == MEMORY_PINNED))
             best = MAX(best, (double)copy->bytes / (double)model_op_ns(model, op));
     }
     if (best > 0 || !model->ops.count)
@@ -49,7 +57,8 @@ static void consider(struct groups *groups, uint32_t call, double bytes_per_ns) 
     const struct graph *graph = inquiry->graph;
     struct copy_ends ends = copy_ends_of(inquiry->model, call);
     bool is_upload = ends.source == MEMORY_PAGEABLE, is_large = ends.bytes >= LEAST_SLOWED_BYTES;
-    if (is_upload == (ends.destination == MEMORY_PAGEABLE))
+    if (memory_is_host(ends.source) == memory_is_host(ends.destination) ||
+        (!is_upload && ends.destination != MEMORY_PAGEABLE))
         return;
     /* A download that the program itself waits for is a readback. A framework's upload ends in a
      * sync. */
@@ -123,7 +132,7 @@ static void describe(struct finding *finding, const struct inquiry *inquiry,
             ", so %s waits for the stream's earlier work and no other work is issued meanwhile",
             inquiry_call_name(inquiry, call));
     g_string_append_c(detail, '.');
-    if (is_large && op != MODEL_NONE && model_op_ns(inquiry->model, op) > 0)
+    if (is_large && op != MODEL_NONE && shows_rate(inquiry->model, op))
         g_string_append_printf(
             detail, " It ran at %s; pinned, about %s is likely.",
             units_rate(1e9 * (double)ends.bytes / (double)model_op_ns(inquiry->model, op)).text,

@@ -7,6 +7,11 @@
 #define LEAST_RUN_COUNT 2
 #define MOST_PIECES 48
 
+enum {
+    NO_BRANCH = -1,
+    JOINS = REPLAY_BRANCHES, /* it needs several branches' results, so it stays in the stream */
+};
+
 /* The latest kernel that was given a pointer. */
 struct pointer_use {
     uint32_t run, call;
@@ -26,7 +31,8 @@ static bool is_narrow(const struct inquiry *inquiry, uint32_t call) {
     uint32_t op = model->calls.first_op[call];
     if (model->calls.kind[call] != CALL_LAUNCH || model_op_ns(model, op) < LEAST_KERNEL_NS ||
         graph_demand(inquiry->graph, op)->share > MOST_SHARE ||
-        graph_demand(inquiry->graph, op)->room > MOST_SHARE)
+        graph_demand(inquiry->graph, op)->room > MOST_SHARE ||
+        graph_demand(inquiry->graph, op)->awaits_ranks)
         return false;
     const struct site *site = inquiry_site(inquiry, call);
     return site && !site->library;
@@ -37,23 +43,25 @@ static string_id kernel_of(const struct model *model, uint32_t call) {
 }
 
 /*
- * The branch of an earlier kernel whose data this one uses, or -1. One kernel that gets a pointer
- * in the same place each time, beside others that change, is taken to read a shared table.
+ * The branch of an earlier kernel whose data this one uses, or NO_BRANCH. One kernel that gets a
+ * pointer in the same place each time, beside others that change, is taken to read a shared table.
  */
 static int branch_with_same_data(const struct search *search, uint32_t call) {
     const struct model *model = search->inquiry->model;
-    int branch = -1;
+    int branch = NO_BRANCH, needed = NO_BRANCH;
     bool has_own_pointer = false;
     for (int i = 0; i < POINTER_COUNT && launch_pointer(model, call, i); i++) {
         const struct pointer_use *use = &search->uses[launch_pointer(model, call, i)];
         if (use->run != search->run_number)
             has_own_pointer = true;
         else if (use->position != i || kernel_of(model, use->call) != kernel_of(model, call))
-            return use->branch;
+            needed = needed == NO_BRANCH || needed == use->branch ? use->branch : JOINS;
         else
             branch = use->branch;
     }
-    return has_own_pointer ? -1 : branch;
+    if (needed != NO_BRANCH)
+        return needed;
+    return has_own_pointer ? NO_BRANCH : branch;
 }
 
 static void add_kernel(struct groups *groups, uint32_t call, int branch) {
@@ -76,7 +84,7 @@ static guint branch_by_pointers(struct search *search, const GArray *run, uint8_
         int branch = follows_other && !launch_pointer(model, call, 0)
                          ? branches[i - 1]
                          : branch_with_same_data(search, call);
-        branches[i] = branch < 0 ? branch_count++ % REPLAY_BRANCHES : (guint)branch;
+        branches[i] = branch == NO_BRANCH ? branch_count++ % REPLAY_BRANCHES : (guint)branch;
         for (int j = 0; j < POINTER_COUNT; j++)
             search->uses[launch_pointer(model, call, j)] =
                 (struct pointer_use){search->run_number, call, branches[i], j};
@@ -137,7 +145,8 @@ static void branch_run(struct search *search, GArray *run) {
     g_autofree uint8_t *branches = run->len >= LEAST_RUN_COUNT ? g_new(uint8_t, run->len) : NULL;
     struct groups *groups = branches ? classify(search, run, branches) : NULL;
     for (guint i = 0; groups && i < run->len; i++)
-        add_kernel(groups, g_array_index(run, uint32_t, i), branches[i]);
+        if (branches[i] != JOINS)
+            add_kernel(groups, g_array_index(run, uint32_t, i), branches[i]);
     g_array_set_size(run, 0);
 }
 

@@ -8,6 +8,8 @@
 static bool follows_like_copy(const struct inquiry *inquiry, uint32_t call) {
     uint32_t previous = inquiry->graph->calls.previous[call];
     return previous != MODEL_NONE && call_costs_include(inquiry, previous, CALL_COPY) &&
+           model_op_device(inquiry->model, inquiry->model->calls.first_op[previous]) ==
+               model_op_device(inquiry->model, inquiry->model->calls.first_op[call]) &&
            copy_ends_of(inquiry->model, previous).source ==
                copy_ends_of(inquiry->model, call).source &&
            copy_ends_of(inquiry->model, previous).destination ==

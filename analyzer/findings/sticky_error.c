@@ -19,7 +19,8 @@ static GArray *find_suspects(const struct inquiry *inquiry, uint32_t reporter) {
             g_array_append_val(suspects, g_array_index(unfinished, uint32_t, i));
     /* A kernel that faulted can still have been given an end time. */
     for (uint32_t call = reporter; !suspects->len && call-- > 0;)
-        if (is_launch(model, call) && call_took_effect(model, call))
+        if (is_launch(model, call) && call_took_effect(model, call) &&
+            calls_may_share_context(model, call, reporter))
             g_array_append_val(suspects, call);
     return suspects;
 }

@@ -27,6 +27,14 @@ static void keep_awaited(GArray *work, const struct graph *graph, uint32_t call)
         g_array_append_vals(g_array_set_size(work, 0), own->data, own->len);
 }
 
+static bool shows_all_calls(const struct model *model) {
+    for (guint i = 0; i < model->gaps->len; i++)
+        if (MODEL_AT(model, gaps, model_gap, i)->state == TIMING_OUTSIDE_RANGE)
+            return false;
+    return model->features & MODEL_HAS_PROCESS_START && !model->health.is_window &&
+           !model->health.losses[LOSS_WRITER_BEHIND];
+}
+
 static void report(struct inquiry *inquiry, const struct finding_type *type, uint32_t call) {
     const struct model *model = inquiry->model;
     struct finding *finding = inquiry_report(inquiry, type, call);
@@ -48,7 +56,9 @@ static void report(struct inquiry *inquiry, const struct finding_type *type, uin
     keep_awaited(work, inquiry->graph, call);
     GString *detail = g_string_new(
         work->len ? "The work that is not known to have finished is, newest first: "
-                  : "All earlier GPU work had finished, so the driver or another thread holds it");
+        : shows_all_calls(model)
+            ? "All earlier GPU work had finished, so the driver or another thread holds it"
+            : "The work that it waits for may have been issued by a call that is not in the trace");
     append_suspects(detail, inquiry, work);
     finding->detail = g_string_free(g_string_append_c(detail, '.'), FALSE);
     finding->fix = g_strdup("If that work should not take so long, look for a loop that never "

@@ -1,5 +1,6 @@
 unit_support_sources = files(
   'scribe.c',
+  'stage.c',
   'story.c',
 )
 unit_support = static_library('unit-support', unit_support_sources, dependencies: analyzer_dep)
@@ -10,7 +11,11 @@ foreach name : [
   'activity',
   'allocations',
   'first_launch',
+  'findings_host',
+  'findings_streams',
+  'findings_verdicts',
   'format',
+  'graph',
   'comparison',
   'html_rows',
   'model',
@@ -18,6 +23,8 @@ foreach name : [
   'native',
   'native_properties',
   'ranges',
+  'replay',
+  'replay_properties',
   'steps',
   'traffic',
 ]

@@ -20,10 +20,10 @@ struct story_event {
     double gpu_at, gpu_until; /* with no gpu_until, nothing ran */
     const char *name;         /* the call's; by default the usual one for its kind */
     const char *kernel;       /* "kernel" by default */
-    uint32_t stream;         /* an id; 0 is the legacy stream, and others are blocking by default */
-    uint32_t device, thread; /* an ordinal and an id */
-    uint32_t line;           /* of STORY_FILE; 0 gives no stack */
-    uint32_t correlation;    /* a new one by default */
+    uint32_t stream;          /* an id; 0 and 7 are the legacy stream, and others are blocking */
+    uint32_t device, thread;  /* an ordinal and an id */
+    uint32_t line;            /* of STORY_FILE; 0 gives no stack */
+    uint32_t correlation;     /* a new one by default */
     uint32_t blocks, threads; /* 1 and 32 by default */
     uint32_t graph;
     uint64_t object, other, bytes;

@@ -27,10 +27,17 @@ static int64_t replay(struct pricing *pricing, const GPtrArray *fixes) {
     return replay_end_ns(pricing->diagnosis->graph, fixes);
 }
 
+/* Times that contradict the rules can make the unedited replay longer than the run was. */
+static int64_t saving_with(struct pricing *pricing, const GPtrArray *fixes) {
+    const struct model *model = pricing->diagnosis->model;
+    int64_t saving_ns = pricing->baseline_ns - replay(pricing, fixes);
+    return CLAMP(saving_ns, 0, model->end_ns - model->start_ns);
+}
+
 static int64_t saving_alone(struct pricing *pricing, const struct finding *finding) {
     g_autoptr(GPtrArray) fixes = g_ptr_array_new();
     g_ptr_array_add(fixes, finding->edits);
-    return MAX(pricing->baseline_ns - replay(pricing, fixes), 0);
+    return saving_with(pricing, fixes);
 }
 
 /* With the fixes of all the findings that are still warnings, but for one. */
@@ -44,7 +51,7 @@ static int64_t saving_together(struct pricing *pricing, const struct finding *le
     }
     if (fixes->len < 2)
         return last ? last->saving_ns : 0;
-    return MAX(pricing->baseline_ns - replay(pricing, fixes), 0);
+    return saving_with(pricing, fixes);
 }
 
 static int by_cost(gconstpointer a, gconstpointer b) {

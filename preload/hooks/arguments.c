@@ -4,6 +4,7 @@
 #include "call/functions.h"
 #include "call/streams.h"
 #include "call/trigger.h"
+#include "stack/stack.h"
 
 #define SMALL_GRID_BLOCKS 512
 
@@ -36,7 +37,8 @@ void describe_launch(struct record_call *call, const CUlaunchConfig *config, CUf
 
 void describe_launched(struct record_call *call, CUfunction function, void *const *arguments) {
     uint64_t block_count = (uint64_t)call->grid_x * call->grid_y * call->grid_z;
-    if (is_gpu_timed())
+    /* Under Python every kernel is a library's, whose arguments say little. */
+    if (is_gpu_timed() && !stack_python_is_open())
         call->other =
             function_argument_hashes(function, arguments, block_count <= SMALL_GRID_BLOCKS);
 }

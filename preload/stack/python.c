@@ -151,6 +151,10 @@ static inline uint64_t code_identity(const char *code) {
     return identity + size_bytes + hash_bytes(table + BYTES_DATA, hashed_bytes);
 }
 
+bool stack_python_is_open(void) {
+    return layout != NULL;
+}
+
 uint32_t stack_python(void) {
     /* While Python ends, it frees the state of threads that are still running. */
     const char *thread = layout && !is_finalizing() ? thread_state() : NULL;

@@ -14,6 +14,7 @@ uint32_t stack_native(const char *caller_sp);
 /* Whether the process is a CPython whose frames can be read. */
 bool stack_python_open(void);
 
+bool stack_python_is_open(void);
 uint32_t stack_python(void);
 
 #endif

@@ -5,9 +5,11 @@ one at a time and in a changing order, so that drift in the machine falls on all
 """
 
 import contextlib
+import itertools
 import os
 import random
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -38,6 +40,7 @@ class Capture:
     binaries: Path
     tools: list[Tool]
     results: Results
+    copies: int = 1
 
     def program(self, run: str) -> list[str]:
         if run == "torch":
@@ -60,8 +63,10 @@ class Capture:
         times_us: dict[tuple[str, Worker], list[float]] = {}
         with contextlib.ExitStack() as stack:
             alive = []
-            for tool in tools:
-                alive.append(Worker(self.program(run), tool, self.folder, run))
+            spare_folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            for tool, copy in itertools.product(tools, range(self.copies)):
+                folder, name = (spare_folder, f"{run}{copy}") if copy else (self.folder, run)
+                alive.append(Worker(self.program(run), tool, folder, name))
                 stack.callback(alive[-1].close)
             self.warm_up(alive, counts)
             for workload, count in counts.items():

@@ -62,7 +62,7 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
         top = gaps->total_ns > top->total_ns ? gaps : top;
     }
     int64_t host_ns = diagnosis->path.part_ns[PATH_HOST];
-    bool is_spread = brief.total_ns > top->total_ns && brief.total_ns > host_ns / 3;
+    bool is_spread = brief.count && brief.total_ns > top->total_ns && brief.total_ns > host_ns / 3;
     struct finding *finding =
         inquiry_report(inquiry, type, top->count ? top->longest_call : MODEL_NONE);
     finding->count = MAX(is_spread ? brief.count : top->count, 1);

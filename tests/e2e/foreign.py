@@ -11,12 +11,14 @@ import json
 import sqlite3
 from contextlib import closing
 from decimal import Decimal
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-SHARED = Path(__file__).resolve().parents[3] / "shared/traces"
+from records import ROOT
+
+SHARED = ROOT.parent / "shared/traces"
+RECORDED = ROOT / "tests/recorded"
 PID = 4242
 LEGACY = 7
 EPOCH_US = 1_700_000_000_000_000
@@ -30,6 +32,12 @@ def shared(name):
     if not (SHARED / name).exists():
         pytest.skip("the sample traces of other tools are not here")
     return SHARED / name
+
+
+def recordings(count):
+    """About this many of the small real traces, spread over all of them."""
+    paths = sorted(path for path in RECORDED.rglob("*.zst") if path.stat().st_size < 12_000)
+    return paths[:: max(len(paths) // count, 1)]
 
 
 def ns(us):

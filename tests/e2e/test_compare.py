@@ -4,10 +4,7 @@ import json
 
 import pytest
 
-from foreign import Run, readback_run, varied_run
-from records import ROOT
-
-RECORDED = ROOT / "tests/recorded"
+from foreign import RECORDED, Run, readback_run, varied_run
 
 
 @pytest.fixture
@@ -41,6 +38,25 @@ def test_a_fix_shows_its_predicted_and_real_saving(pair):
     text = pair.analyze("diff", "slow.json", "fixed.json").stdout
     assert "gone   [readback] app.py:20" in text and "real saving" in text
     assert changes(pair.report("diff", "fixed.json", "slow.json")) == [("readback", "new")]
+
+
+@pytest.mark.skipif(not (RECORDED / "scorecard").is_dir(), reason="no recordings")
+@pytest.mark.parametrize(
+    "case, cause",
+    [
+        ("default_stream_memset", "default-stream"),
+        ("implicit_sync_free", "implicit-sync"),
+        ("readback_frames", "readback"),
+    ],
+)
+def test_real_recordings_of_a_fix(desk, case, cause):
+    slow, fixed = (RECORDED / f"scorecard/{case}.{form}.zst" for form in ("slow", "fixed"))
+    difference = desk.report("diff", slow, fixed)
+    assert changes(difference) == [(cause, "gone")]
+    assert difference["predicted_saving_ns"] == pytest.approx(difference["real_saving_ns"], rel=0.1)
+    for condition in ([], ["--fail-on", cause], ["--max-saving", "5%"], ["--baseline", fixed]):
+        desk.analyze("check", slow, *condition, status=1)
+        desk.analyze("check", fixed, *condition)
 
 
 def test_a_finding_that_moved_stays(pair):

@@ -1,0 +1,31 @@
+"""A short run of tests/fuzz, the same each time. docs/testing.md says how to make a long one."""
+
+import re
+
+import pytest
+
+from conftest import BUILD
+from foreign import recordings, varied_run
+from test_import import optional_nsys_run
+
+CASE_COUNT = 200
+
+
+def exports(desk, suffix):
+    for index, trace in enumerate(recordings(4)):
+        desk.analyze("export", trace, "-o", f"{index}.{suffix}")
+        yield f"{index}.{suffix}"
+
+
+@pytest.mark.parametrize("suffix", ["zst", "json", "sqlite"])
+def test_damaged_input_is_read_or_refused(desk, suffix):
+    if suffix == "zst":
+        seeds = recordings(30)
+    else:
+        seeds = [*exports(desk, suffix), varied_run().write(desk.folder / f"varied.{suffix}")]
+        seeds += [optional_nsys_run().write(desk.folder / f"optional.{suffix}")]
+    fuzz = BUILD / "tests/fuzz/fuzz"
+    result = desk.run(fuzz, 0, CASE_COUNT, *seeds, status=None, traced=False, ASAN_OPTIONS=None)
+    assert result.returncode == 0, result.stdout + result.stderr
+    read_count = int(re.match(r"(\d+) read", result.stdout)[1])
+    assert read_count > CASE_COUNT / 2, "most cases should get past the parser"

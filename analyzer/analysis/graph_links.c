@@ -28,7 +28,7 @@ static void chain_calls(struct graph *graph) {
     struct latest {
         uint32_t any, outer;
     };
-    g_autofree struct latest *by_thread = g_new(struct latest, model->threads->len);
+    g_autofree struct latest *by_thread = g_new0(struct latest, model->threads->len);
     graph->first_calls = g_new(uint32_t, model->threads->len);
     for (uint32_t thread = 0; thread < model->threads->len; thread++)
         graph->first_calls[thread] = by_thread[thread].any = by_thread[thread].outer = MODEL_NONE;

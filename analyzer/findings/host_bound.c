@@ -73,7 +73,7 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
     if (is_spread)
         finding->detail = g_strdup_printf("It is spread thinly, about %s before each call, as a "
                                           "framework's work for each operator is.",
-                                          units_duration(brief.total_ns / brief.count).text);
+                                          units_duration(brief.total_ns / finding->count).text);
     else if (top->count && top == by_stack)
         finding->detail = g_strdup_printf(
             "The longest stretch, %s, ends with a %s at %s into the run. The trace cannot see what "

@@ -20,10 +20,9 @@ struct pricing {
 };
 
 static int64_t replay(struct pricing *pricing, const GPtrArray *fixes) {
+    double done = pricing->replay_count++ / (pricing->priced->len + 2.0);
     if (pricing->progress)
-        pricing->progress(0.5 +
-                              0.5 * MIN(pricing->replay_count++ / (pricing->priced->len + 2.0), 1),
-                          pricing->progress_data);
+        pricing->progress(0.5 + 0.5 * MIN(done, 1), pricing->progress_data);
     return replay_end_ns(pricing->diagnosis->graph, fixes);
 }
 

@@ -25,7 +25,7 @@ struct table_sink {
 enum cell_type {
     CELL_TEXT,
     CELL_FIGURE, /* text aligned as a number, for a column with no key */
-    CELL_ID, /* these take table_int() */
+    CELL_ID,     /* these take table_int() */
     CELL_COUNT,
     CELL_DURATION,
     CELL_TIME, /* a moment: text keeps every digit */

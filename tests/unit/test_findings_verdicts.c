@@ -142,7 +142,7 @@ static void test_timer_mismatch(void) {
         stage_call(stage, CALL_EVENT_RECORD, .stream = 40, .object = 2, .line = 12);
         stage_sync(stage, 0);
         stage_call(stage, CALL_EVENT_ELAPSED, .object = 1, .other = 2,
-                   .bytes = US(is_right ? 5005 : 8));
+                   .bytes = is_right ? US(5005) : US(8));
         g_autoptr(Review) review = review_new(stage_end(stage));
         const struct timer *timer = &g_array_index(review->timers, struct timer, 0);
         g_assert_cmpint(timer->work_ns, ==, US(5000));

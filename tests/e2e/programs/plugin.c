@@ -15,6 +15,7 @@ int ask(void) {
 #include <cuda.h>
 
 /* When optimised this is a jump, so the driver returns straight to the caller. */
+int initialise(void);
 int initialise(void) {
     return cuInit(0);
 }

@@ -157,7 +157,8 @@ void recording_start(void) {
 
 void recording_stop(void) {
     if (!worker_stop(&collector, PATIENCE_NS))
-        define_note("CUPTI did not hand over its last records in time, so they are missing.");
+        writer_add_last_note(
+            "CUPTI did not hand over its last records in time, so they are missing.");
 }
 
 bool recording_has_entered_region(void) {

@@ -4,6 +4,7 @@
 #include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,7 +14,7 @@
 #include "sink/definitions.h"
 
 enum {
-    BLOCK_BYTES = 32 << 10,
+    BLOCK_BYTES = (32 << 10) - 16, /* whole pages, with its header */
     PREFETCH_BYTES = 256,
     MAX_FULL_BLOCKS = 512,
     WAKE_EVERY_BLOCKS = 32,
@@ -78,11 +79,17 @@ void lanes_close(void) {
     pthread_mutex_unlock(&lock);
 }
 
-static struct block *take_block_locked(void) {
+/* Not malloc, nor under the lock: a signal handler that calls exit() would find both held. */
+static struct block *take_block(void) {
+    pthread_mutex_lock(&lock);
     struct block *block = spare_blocks;
     if (block)
         spare_blocks = atomic_load_explicit(&block->next, memory_order_relaxed);
-    else if (!(block = malloc(sizeof *block)))
+    pthread_mutex_unlock(&lock);
+    if (!block)
+        block =
+            mmap(NULL, sizeof *block, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED)
         return NULL;
     atomic_store_explicit(&block->next, NULL, memory_order_relaxed);
     atomic_store_explicit(&block->used_bytes, 0, memory_order_relaxed);
@@ -110,18 +117,14 @@ static __attribute__((noinline)) struct lane *open_lane(void) {
     prctl(PR_GET_NAME, name);
     define_thread(lane->thread, name);
 
-    pthread_mutex_lock(&lock);
-    lane->head = lane->tail = take_block_locked();
-    bool has_block = lane->tail != NULL;
-    if (has_block) {
-        lane->next = new_lanes;
-        new_lanes = lane;
-    }
-    pthread_mutex_unlock(&lock);
-    if (!has_block) {
+    if (!(lane->head = lane->tail = take_block())) {
         free(lane);
         return NULL;
     }
+    pthread_mutex_lock(&lock);
+    lane->next = new_lanes;
+    new_lanes = lane;
+    pthread_mutex_unlock(&lock);
     pthread_setspecific(thread_end_key, lane);
     return own_lane = lane;
 }
@@ -147,13 +150,18 @@ static uint64_t wait_for_writer_locked(void) {
 }
 
 static __attribute__((noinline)) bool change_block(struct lane *lane) {
-    pthread_mutex_lock(&lock);
-    uint64_t wait_start_ns = wait_for_writer_locked();
-    struct block *block = full_blocks < MAX_FULL_BLOCKS ? take_block_locked() : NULL;
-    bool wakes = block && ++full_blocks % WAKE_EVERY_BLOCKS == 0;
-    pthread_mutex_unlock(&lock);
+    struct block *block = take_block();
     if (!block)
         return false;
+    pthread_mutex_lock(&lock);
+    uint64_t wait_start_ns = wait_for_writer_locked();
+    bool has_room = full_blocks < MAX_FULL_BLOCKS;
+    bool wakes = has_room && ++full_blocks % WAKE_EVERY_BLOCKS == 0;
+    pthread_mutex_unlock(&lock);
+    if (!has_room) {
+        give_block(block, false);
+        return false;
+    }
     atomic_store_explicit(&lane->tail->next, block, memory_order_release);
     lane->tail = block;
     lane->tail_bytes = 0;

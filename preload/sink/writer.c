@@ -31,6 +31,7 @@ static struct worker writer = {
     .name = "gputrace-write", .period_ns = 100 * NS_PER_MS, .tick = tick};
 static void (*failure_handler)(void);
 static atomic_bool wants_snapshot;
+static const char *_Atomic last_note;
 
 /* The rest is the writer thread's own. */
 static struct chunk chunk;
@@ -156,6 +157,8 @@ static void tick(bool is_last) {
         require(trace_file_write_header());
         begin_chunk();
     }
+    if (is_last && last_note)
+        define_note("%s", last_note);
     bool snapshots = atomic_exchange(&wants_snapshot, false);
     lanes_drain(take_record);
     if (has_failed)
@@ -187,13 +190,17 @@ void writer_request_snapshot(void) {
     worker_wake(&writer);
 }
 
+void writer_add_last_note(const char *text) {
+    last_note = text;
+}
+
 bool writer_finish(struct writer_totals *totals) {
-    bool has_stopped = worker_stop(&writer, FINISH_PATIENCE_NS);
-    lanes_close();
-    if (!has_stopped) {
+    /* If exit() came from a signal handler, the writer may want a lock that this thread holds. */
+    if (!worker_stop(&writer, FINISH_PATIENCE_NS)) {
         say("gave up waiting for the disk: %s is cut short", trace_file_output()->path);
         return false;
     }
+    lanes_close();
     *totals = written;
     return !has_failed;
 }

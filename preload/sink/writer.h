@@ -10,6 +10,9 @@ bool writer_start(void (*on_failure)(void));
 
 void writer_request_snapshot(void);
 
+/* Like define_note(), for a thread that is exiting and must take no lock. The text must last. */
+void writer_add_last_note(const char *text);
+
 struct writer_totals {
     uint64_t calls, kernels;
 };

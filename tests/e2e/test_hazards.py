@@ -74,3 +74,7 @@ def test_the_oldest_of_too_many_open_ranges_are_kept_as_unfinished(lab):
     trace = lab.records()
     assert len(trace.of("range", name="old", flags=C.RANGE_FLAG_UNFINISHED)) == 20000
     assert len(trace.of("range", name="new", flags=0)) == 1
+
+
+def test_exit_from_a_signal_handler_does_not_hang(lab):
+    lab.run(lab.program("interrupted", "-rdynamic"), status=7, GPUTRACE_MODE="light")

@@ -38,7 +38,9 @@ struct order {
     struct context_state *contexts;
     struct release *events;
     uint32_t *thread_streams; /* where each last put work */
-    GHashTable *channels;     /* device and channel, to its latest operation plus one */
+    GHashTable *channels;     /* device and channel, to its latest operation */
+    gpointer last_channel;    /* the last look-up in it, which the next mostly repeats */
+    uint32_t *last_channels_op;
     GHashTable *record_times; /* the records that timers use, to an int64_t */
     uint8_t *is_launched;     /* by kernel name */
     struct heap running;      /* among one call's operations */
@@ -122,11 +124,12 @@ static void hold_by_channel(struct order *order, uint32_t op, struct release *be
         return;
     gpointer key =
         GSIZE_TO_POINTER((gsize)model_op_device(order->model, op) << 16 | ops->channel[op]);
-    uint32_t *latest = g_hash_table_lookup(order->channels, key);
-    if (!latest) {
-        g_hash_table_insert(order->channels, key, g_memdup2(&op, sizeof op));
-        return;
-    }
+    uint32_t *latest = key == order->last_channel ? order->last_channels_op
+                                                  : g_hash_table_lookup(order->channels, key);
+    if (!latest)
+        g_hash_table_insert(order->channels, key, latest = g_memdup2(&op, sizeof op));
+    order->last_channel = key;
+    order->last_channels_op = latest;
     uint32_t ahead = *latest;
     *latest = op;
     /* Work that was itself only just issued holds nothing up. */

@@ -20,6 +20,7 @@ sources = files(
   'loop_ranges.c',
   'migrations.c',
   'occupancy.c',
+  'parallel.c',
   'projection.c',
   'range_names.c',
   'range_stats.c',

@@ -68,11 +68,12 @@ static void wait_for_precedents(struct replay *replay, uint32_t op, task_id task
     int64_t in_stream_ns =
         lag_ns(lags, lags->hold == HOLD_STREAM || lags->hold == HOLD_EVENT, AFTER_OP_NS);
     schedule_after_end(schedule, task, before->tail, in_stream_ns);
-    schedule_after_end(schedule, task, before->branch, in_stream_ns);
-    if (!(exceptions & OP_IGNORES_LEGACY))
+    if (before->branch)
+        schedule_after_end(schedule, task, before->branch, in_stream_ns);
+    if (before->fence && !(exceptions & OP_IGNORES_LEGACY))
         schedule_after_end(schedule, task, before->fence,
                            lag_ns(lags, lags->hold == HOLD_LEGACY, AFTER_OP_NS));
-    if (!(exceptions & OP_IGNORES_LOAD))
+    if (before->barrier && !(exceptions & OP_IGNORES_LOAD))
         schedule_after_end(schedule, task, before->barrier,
                            lag_ns(lags, lags->hold == HOLD_LAZY_LOAD, AFTER_OP_NS));
 }

@@ -1,6 +1,7 @@
 #include "findings/diagnosis.h"
 
 #include "analysis/idle.h"
+#include "analysis/parallel.h"
 #include "findings/inquiry.h"
 #include "findings/pricing.h"
 
@@ -48,18 +49,27 @@ static void account_for_time(struct diagnosis *diagnosis) {
         diagnosis->working_ns -= diagnosis->path.part_ns[not_work[i]];
 }
 
+/* The graph and the steps each need only the model. */
+static void find_structure(guint part, void *data) {
+    struct diagnosis *diagnosis = data;
+    if (part == 0) {
+        diagnosis->graph = graph_new(diagnosis->model);
+        return;
+    }
+    diagnosis->steps = steps_find(diagnosis->model);
+    diagnosis->idle = idle_find(diagnosis->model, diagnosis->steps);
+    steps_leave_out_idle(diagnosis->steps, diagnosis->idle);
+}
+
 struct diagnosis *diagnosis_new(const struct model *model, struct symbols *symbols,
                                 diagnosis_progress progress, void *progress_data) {
     struct diagnosis *diagnosis = g_new(struct diagnosis, 1);
-    *diagnosis = (struct diagnosis){model, symbols, .graph = graph_new(model),
-                                    .combined_saving_ns = MODEL_UNKNOWN_NS,
+    *diagnosis = (struct diagnosis){model, symbols, .combined_saving_ns = MODEL_UNKNOWN_NS,
                                     .findings = g_ptr_array_new_with_free_func(finding_free)};
+    parallel_for(2, find_structure, diagnosis);
     if (progress)
         progress(0.25, progress_data);
     diagnosis->startup = startup_new(model, diagnosis->graph);
-    diagnosis->steps = steps_find(model);
-    diagnosis->idle = idle_find(model, diagnosis->steps);
-    steps_leave_out_idle(diagnosis->steps, diagnosis->idle);
     diagnosis->timers = timers_new(diagnosis->graph, diagnosis->startup);
     account_for_time(diagnosis);
     run_rules(diagnosis);

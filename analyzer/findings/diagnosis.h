@@ -25,7 +25,7 @@ struct diagnosis {
     GPtrArray *findings;        /* struct finding: errors first, then by saving */
 };
 
-/* Called with the share of the work done, from 0 to 1. */
+/* Called with the share of the work done, from 0 to 1, by one thread at a time. */
 typedef void (*diagnosis_progress)(double share, void *data);
 
 /* progress may be NULL. */

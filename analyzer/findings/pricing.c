@@ -1,5 +1,6 @@
 #include "findings/pricing.h"
 
+#include "analysis/parallel.h"
 #include "findings/inquiry.h"
 #include "model/units.h"
 
@@ -17,26 +18,35 @@ struct pricing {
     diagnosis_progress progress;
     void *progress_data;
     guint replay_count;
+    GMutex progress_lock;
+    int64_t alone_end_ns[MOST_PRICED];
 };
 
 static int64_t replay(struct pricing *pricing, const GPtrArray *fixes) {
+    g_mutex_lock(&pricing->progress_lock);
     double done = pricing->replay_count++ / (pricing->priced->len + 2.0);
     if (pricing->progress)
         pricing->progress(0.5 + 0.5 * MIN(done, 1), pricing->progress_data);
+    g_mutex_unlock(&pricing->progress_lock);
     return replay_end_ns(pricing->diagnosis->graph, fixes);
 }
 
 /* Times that contradict the rules can make the unedited replay longer than the run was. */
-static int64_t saving_with(struct pricing *pricing, const GPtrArray *fixes) {
+static int64_t saving_to(const struct pricing *pricing, int64_t end_ns) {
     const struct model *model = pricing->diagnosis->model;
-    int64_t saving_ns = pricing->baseline_ns - replay(pricing, fixes);
-    return CLAMP(saving_ns, 0, model->end_ns - model->start_ns);
+    return CLAMP(pricing->baseline_ns - end_ns, 0, model->end_ns - model->start_ns);
 }
 
-static int64_t saving_alone(struct pricing *pricing, const struct finding *finding) {
+/* One priced finding's fix, or past the last of them none. */
+static void replay_alone(guint index, void *data) {
+    struct pricing *pricing = data;
+    if (index == pricing->priced->len) {
+        pricing->baseline_ns = replay(pricing, NULL);
+        return;
+    }
     g_autoptr(GPtrArray) fixes = g_ptr_array_new();
-    g_ptr_array_add(fixes, finding->edits);
-    return saving_with(pricing, fixes);
+    g_ptr_array_add(fixes, ((struct finding *)g_ptr_array_index(pricing->priced, index))->edits);
+    pricing->alone_end_ns[index] = replay(pricing, fixes);
 }
 
 /* With the fixes of all the findings that are still warnings, but for one. */
@@ -50,7 +60,7 @@ static int64_t saving_together(struct pricing *pricing, const struct finding *le
     }
     if (fixes->len < 2)
         return last ? last->saving_ns : 0;
-    return saving_with(pricing, fixes);
+    return saving_to(pricing, replay(pricing, fixes));
 }
 
 static int by_cost(gconstpointer a, gconstpointer b) {
@@ -85,6 +95,15 @@ static bool is_worth_alone(const struct pricing *pricing, const struct finding *
            (finding->saving_ns >= pricing->warning_ns && !finding->is_last_resort);
 }
 
+static void price_beside_others(guint index, void *data) {
+    struct pricing *pricing = data;
+    struct finding *finding = g_ptr_array_index(pricing->priced, index);
+    if (finding->severity != SEVERITY_WARNING)
+        return;
+    int64_t added_ns = pricing->diagnosis->combined_saving_ns - saving_together(pricing, finding);
+    finding->saving_with_others_ns = MAX(added_ns, 0);
+}
+
 /*
  * Causes can hide each other, so that each alone saves nothing. Those that add nothing to the rest
  * are left out one at a time, since of two that make up for each other one must stay.
@@ -108,12 +127,8 @@ static void settle_warnings(struct pricing *pricing) {
         return;
     pricing->diagnosis->combined_saving_ns =
         together_ns ? together_ns : saving_together(pricing, NULL);
-    for (guint i = 0; warning_count > 1 && i < pricing->priced->len; i++) {
-        struct finding *finding = g_ptr_array_index(pricing->priced, i);
-        if (finding->severity == SEVERITY_WARNING)
-            finding->saving_with_others_ns =
-                MAX(pricing->diagnosis->combined_saving_ns - saving_together(pricing, finding), 0);
-    }
+    if (warning_count > 1)
+        parallel_for(pricing->priced->len, price_beside_others, pricing);
 }
 
 static bool is_worth_mention(const struct pricing *pricing, struct finding *finding) {
@@ -149,16 +164,18 @@ void pricing_run(struct diagnosis *diagnosis, diagnosis_progress progress, void 
             MAX((int64_t)(INQUIRY_MENTION_SHARE * (double)diagnosis->working_ns), LEAST_MENTION_NS),
         .progress = progress,
         .progress_data = progress_data};
+    g_mutex_init(&pricing.progress_lock);
     choose(&pricing);
     if (priced->len)
-        pricing.baseline_ns = replay(&pricing, NULL);
+        parallel_for(priced->len + 1, replay_alone, &pricing);
     for (guint i = 0; i < priced->len; i++) {
         struct finding *finding = g_ptr_array_index(priced, i);
-        finding->saving_ns = saving_alone(&pricing, finding);
+        finding->saving_ns = saving_to(&pricing, pricing.alone_end_ns[i]);
         if (finding->severity == SEVERITY_INFO && finding->saving_ns >= pricing.warning_ns)
             make_conditional(finding);
     }
     settle_warnings(&pricing);
+    g_mutex_clear(&pricing.progress_lock);
     for (guint i = diagnosis->findings->len; i-- > 0;)
         if (!is_worth_mention(&pricing, g_ptr_array_index(diagnosis->findings, i)))
             g_ptr_array_remove_index(diagnosis->findings, i);

@@ -2,6 +2,7 @@
 
 #include "analysis/idle.h"
 #include "analysis/parallel.h"
+#include "findings/fold.h"
 #include "findings/inquiry.h"
 #include "findings/pricing.h"
 
@@ -35,8 +36,11 @@ static void run_rules(struct diagnosis *diagnosis) {
     for (uint32_t call = calls->count; call-- > 0 && !inquiry.last_launch;)
         if (calls->kind[call] == CALL_LAUNCH || calls->kind[call] == CALL_GRAPH_LAUNCH)
             inquiry.last_launch = call;
-    for (size_t i = 0; i < finding_type_count; i++)
+    for (size_t i = 0; i < finding_type_count; i++) {
+        guint first = diagnosis->findings->len;
         finding_types[i]->find(&inquiry, finding_types[i]);
+        fold_lesser_findings(diagnosis->findings, first);
+    }
 }
 
 static void account_for_time(struct diagnosis *diagnosis) {

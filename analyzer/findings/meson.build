@@ -9,6 +9,7 @@ sources = files(
   'device_sync.c',
   'diagnosis.c',
   'digest.c',
+  'fold.c',
   'gate.c',
   'gpu_full.c',
   'groups.c',

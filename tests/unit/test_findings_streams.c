@@ -143,6 +143,19 @@ static void test_causes_that_hide_each_other_are_priced_together(void) {
     assert_near_us(review->combined_saving_ns, 15000, 100);
 }
 
+static void test_a_cause_spread_over_many_lines_is_priced_as_a_whole(void) {
+    struct stage *stage = stage_new();
+    for (uint32_t line = 100; line < 200; line++) {
+        stage_launch(stage, .stream = 1, .runs = 1000, .blocks = 10000, .after = 500, .line = 10);
+        stage_call(stage, CALL_FREE, .object = line, .line = line);
+    }
+    g_autoptr(Review) review = review_new(stage_end(stage));
+    const struct finding *finding = review_find(review, "implicit-sync");
+    g_assert_nonnull(finding);
+    assert_says(finding->detail, "93 more places, such as app.cu:");
+    assert_near_us(finding->saving_ns, 94 * 508, 500);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     ADD_TEST(test_default_stream);
@@ -156,5 +169,6 @@ int main(int argc, char **argv) {
     ADD_TEST(test_hardware_queues);
     ADD_TEST(test_copy_queue);
     ADD_TEST(test_causes_that_hide_each_other_are_priced_together);
+    ADD_TEST(test_a_cause_spread_over_many_lines_is_priced_as_a_whole);
     return g_test_run();
 }

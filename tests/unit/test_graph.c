@@ -161,6 +161,17 @@ static void test_calls_wait_by_evidence(void) {
     assert_wait(review, 5, WAIT_NONE, MODEL_NONE); /* the call around it has the wait */
 }
 
+static void test_a_launch_waits_for_the_driver_that_another_thread_holds(void) {
+    struct model *model = story_new();
+    story_launch(model, .stream = 1, .gpu_at = 3, .gpu_until = 1000);
+    story_call(model, CALL_FREE, .at = 10, .until = 1010, .object = 1);
+    story_launch(model, .at = 100, .until = 1015, .thread = 1, .stream = 2, .gpu_at = 1017,
+                 .gpu_until = 2000);
+    g_autoptr(Review) review = review_new(model);
+    assert_wait(review, 2, WAIT_LOCK, 0);
+    assert_near_us(replay_end_ns(review->graph, NULL), 2000, 10);
+}
+
 static void test_polls_are_a_wait_unless_given_up(void) {
     for (int succeeds = 0; succeeds <= 1; succeeds++) {
         struct model *model = story_new();
@@ -264,6 +275,7 @@ int main(int argc, char **argv) {
     ADD_TEST(test_graph_nodes_follow_the_node_that_ended_last);
     ADD_TEST(test_calls_wait_by_rule);
     ADD_TEST(test_calls_wait_by_evidence);
+    ADD_TEST(test_a_launch_waits_for_the_driver_that_another_thread_holds);
     ADD_TEST(test_polls_are_a_wait_unless_given_up);
     ADD_TEST(test_only_waits_that_can_include_untimed_work_are_marked);
     ADD_TEST(test_a_window_begins_with_earlier_calls_work);

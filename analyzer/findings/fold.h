@@ -1,0 +1,13 @@
+/*
+ * One cause may be spread over so many lines that none matters alone, or that fixing only the few
+ * which can be priced gains nothing. Its lesser lines are therefore priced as one finding.
+ */
+#ifndef GPUTRACE_FINDINGS_FOLD_H
+#define GPUTRACE_FINDINGS_FOLD_H
+
+#include "findings/finding.h"
+
+/* Takes the findings of one rule: those from `first` on. */
+void fold_lesser_findings(GPtrArray *findings, guint first);
+
+#endif

@@ -2,6 +2,7 @@
 #include "analysis/critical_path.h"
 
 #include "analysis/idle.h"
+#include "analysis/stretches.h"
 
 /* A wait that returns later than this after its work ended was held by something unseen. */
 #define MOST_WAKE_UP_NS 300000
@@ -14,9 +15,10 @@ struct walk {
     const struct model *model;
     const struct startup *startup;
     const GArray *idle;
-    GHashTable *startup_costs; /* call to struct call_startup */
-    int64_t cursor_ns;         /* all that is later has been charged */
-    uint32_t call, op;         /* where the walk is: one of them, or neither at its end */
+    GHashTable *startup_costs;   /* call to struct call_startup */
+    GArray *loads_between_calls; /* stretches: inside calls that the source did not record */
+    int64_t cursor_ns;           /* all that is later has been charged */
+    uint32_t call, op;           /* where the walk is: one of them, or neither at its end */
 };
 
 struct call_startup {
@@ -143,6 +145,9 @@ static void charge_gap(struct walk *walk, uint32_t call) {
     int64_t tracer_ns = gap_ns - (int64_t)walk->graph->calls.gap_ns[call];
     if (tracer_ns > gap_ns >> 22)
         charge_some(walk, PATH_TRACER, tracer_ns, from_ns);
+    if (walk->loads_between_calls->len && to_ns > from_ns)
+        charge_some(walk, PATH_LOADING,
+                    stretches_within_ns(walk->loads_between_calls, from_ns, to_ns), from_ns);
     if (walk->idle->len && to_ns > from_ns)
         charge_some(walk, PATH_IDLE, idle_within_ns(walk->idle, from_ns, to_ns), from_ns);
     charge_until(walk, PATH_AFTER_CUDA, MAX(from_ns, walk->startup->last_use_ns));
@@ -203,13 +208,31 @@ static GHashTable *costs_by_call(const struct startup *startup) {
     return by_call;
 }
 
+static GArray *loads_between_calls(const struct startup *startup) {
+    GArray *loads = stretches_new();
+    for (guint i = 0; i < startup->costs->len; i++) {
+        const struct startup_cost *cost = &g_array_index(startup->costs, struct startup_cost, i);
+        if (cost->call == MODEL_NONE)
+            stretches_add(loads, cost->start_ns, cost->start_ns + cost->cost_ns);
+    }
+    return loads;
+}
+
 void critical_path_find(struct critical_path *path, const struct graph *graph,
                         const struct startup *startup, const GArray *idle) {
     const struct model *model = graph->model;
     *path = (struct critical_path){.op_is_on_path = g_new0(uint8_t, model->ops.count),
                                    .call_is_on_path = g_new0(uint8_t, model->calls.count)};
-    struct walk walk = {path,          graph,      model,     startup, idle, costs_by_call(startup),
-                        model->end_ns, MODEL_NONE, MODEL_NONE};
+    struct walk walk = {path,
+                        graph,
+                        model,
+                        startup,
+                        idle,
+                        costs_by_call(startup),
+                        loads_between_calls(startup),
+                        model->end_ns,
+                        MODEL_NONE,
+                        MODEL_NONE};
     begin_at_last_event(&walk);
     /* Only times that contradict each other can lead the walk to a call twice. */
     while (walk.op != MODEL_NONE ||
@@ -221,6 +244,7 @@ void critical_path_find(struct critical_path *path, const struct graph *graph,
     }
     charge_until(&walk, PATH_UNEXPLAINED, model->start_ns);
     g_hash_table_unref(walk.startup_costs);
+    g_array_unref(walk.loads_between_calls);
 }
 
 void critical_path_release(struct critical_path *path) {

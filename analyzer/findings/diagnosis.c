@@ -53,6 +53,19 @@ static void account_for_time(struct diagnosis *diagnosis) {
         diagnosis->working_ns -= diagnosis->path.part_ns[not_work[i]];
 }
 
+/* The replay keeps each collective as long as it was, but a rank that comes sooner waits longer. */
+static void warn_of_other_ranks(struct diagnosis *diagnosis) {
+    int64_t waiting_ns = diagnosis->path.part_ns[PATH_NCCL] + diagnosis->path.part_ns[PATH_MPI];
+    for (guint i = 0; waiting_ns && i < diagnosis->findings->len; i++) {
+        struct finding *finding = g_ptr_array_index(diagnosis->findings, i);
+        if (finding->severity != SEVERITY_WARNING || finding->saving_ns <= 0)
+            continue;
+        g_autofree char *fix = finding->fix;
+        finding->fix =
+            g_strconcat(fix, " The time is gained only if the slowest rank gains it too.", NULL);
+    }
+}
+
 /* The graph and the steps each need only the model. */
 static void find_structure(guint part, void *data) {
     struct diagnosis *diagnosis = data;
@@ -78,6 +91,7 @@ struct diagnosis *diagnosis_new(const struct model *model, struct symbols *symbo
     account_for_time(diagnosis);
     run_rules(diagnosis);
     pricing_run(diagnosis, progress, progress_data);
+    warn_of_other_ranks(diagnosis);
     g_ptr_array_sort(diagnosis->findings, by_importance);
     return diagnosis;
 }

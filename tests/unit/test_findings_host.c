@@ -130,6 +130,17 @@ static void test_readback(void) {
     review_expect_cure(log_each_step, "readback", 11);
 }
 
+static void test_a_rank_saves_only_with_the_others(void) {
+    for (int is_rank = 0; is_rank <= 1; is_rank++) {
+        struct stage *stage = stage_new();
+        log_each_step(stage, false);
+        stage_launch(stage, .stream = 1, .runs = 500, .kernel = is_rank ? "ncclKernel" : NULL);
+        g_autoptr(Review) review = review_new(stage_end(stage));
+        const char *fix = review_expect(review, "readback", SEVERITY_WARNING, 11)->fix;
+        g_assert_cmpint(strstr(fix, "slowest rank") != NULL, ==, is_rank);
+    }
+}
+
 static void prepare_and_launch(struct stage *stage, bool is_fixed) {
     stage->launches_block = !is_fixed;
     for (int i = 0; i < 20; i++)
@@ -230,6 +241,7 @@ int main(int argc, char **argv) {
     ADD_TEST(test_device_sync_may_join_streams);
     ADD_TEST(test_device_sync_may_wait_for_another_gpu);
     ADD_TEST(test_readback);
+    ADD_TEST(test_a_rank_saves_only_with_the_others);
     ADD_TEST(test_launch_blocking);
     ADD_TEST(test_launch_blocking_shows_in_the_times_alone);
     ADD_TEST(test_launch_bound);

@@ -258,6 +258,16 @@ static void test_nccl_has_its_own_part_of_the_path(void) {
     g_assert_null(review_find(review, "kernel-bound"));
 }
 
+static void test_a_load_outside_any_call_is_not_host_code(void) {
+    struct model *model = story_new();
+    story_launch(model, .gpu_at = 3, .gpu_until = 5);
+    story_span(model, SPAN_MODULE_LOAD, .at = 1000, .until = 4000);
+    story_launch(model, .at = 5001, .gpu_at = 5004, .gpu_until = 5005);
+    g_autoptr(Review) review = review_new(model);
+    g_assert_cmpint(review->path.part_ns[PATH_LOADING], ==, US(3000));
+    g_assert_cmpint(review->path.part_ns[PATH_HOST], ==, US(2000));
+}
+
 static void test_an_empty_trace_has_an_empty_diagnosis(void) {
     g_autoptr(Review) review = review_new(story_new());
     g_assert_cmpuint(review->findings->len, ==, 0);
@@ -283,6 +293,7 @@ int main(int argc, char **argv) {
     ADD_TEST(test_threads_that_take_turns_hand_off);
     ADD_TEST(test_threads_that_work_side_by_side_do_not);
     ADD_TEST(test_nccl_has_its_own_part_of_the_path);
+    ADD_TEST(test_a_load_outside_any_call_is_not_host_code);
     ADD_TEST(test_an_empty_trace_has_an_empty_diagnosis);
     return g_test_run();
 }

@@ -36,3 +36,4 @@ $(OUT)/cases/jit_native: cases/jit.cu $(wildcard *.h)
 $(OUT)/cases/%_cublas: LIBS = $(CUBLAS)
 
 $(addprefix $(OUT)/,$(filter cases/app_% healthy/app_%,$(CASES) $(HEALTHY))): app.cuh
+$(addprefix $(OUT)/,$(filter cases/forum_% healthy/forum_%,$(CASES) $(HEALTHY))): forum.cuh

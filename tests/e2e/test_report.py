@@ -15,7 +15,7 @@ def words(lab, *arguments):
 
 
 def test_a_healthy_run_gets_its_verdict_and_where_the_time_went(lab):
-    lab.play("long=400 sync")
+    lab.play("long=400 launch=1 sync")
     text = words(lab, lab.trace)
     verdict = r"puppet, \S+ m?s on .+: .*start-up \S+ ms, then the GPU was busy \d+% of the time"
     assert re.match(verdict + r", one kernel at a time\. Nothing worth fixing", text)

@@ -115,6 +115,23 @@ static void explain_delay(struct sweep *sweep, uint32_t op) {
     }
 }
 
+static bool waited_for_room(const struct graph *graph, uint32_t op) {
+    return graph->ops.hold[op] == HOLD_GPU_FULL || graph->ops.hold[op] == HOLD_COPY_ENGINE;
+}
+
+/* Two that started together on a full engine may change places in a replay, so both are excused. */
+static void excuse_from_room(const struct sweep *sweep, uint32_t op) {
+    struct graph *graph = sweep->graph;
+    const struct engine_state *engine = engine_of(sweep, op);
+    if (waited_for_room(graph, op) || engine->sharing.room < SHARING_FULL)
+        return;
+    graph->ops.exceptions[op] |= OP_IGNORES_ROOM;
+    const int64_t *start_ns = sweep->model->ops.start_ns;
+    if (start_ns[op] - start_ns[engine->last_started] < LEAST_DELAY_NS &&
+        !waited_for_room(graph, engine->last_started))
+        graph->ops.exceptions[engine->last_started] |= OP_IGNORES_ROOM;
+}
+
 /* How long the operation ran on after the one before it in its stream had ended. */
 static int64_t time_beyond_ns(const struct graph *graph, uint32_t op) {
     const struct model_ops *ops = &graph->model->ops;
@@ -152,10 +169,7 @@ void graph_explain_contention(struct graph *graph) {
             end_op(&sweep, heap_pop(&sweep.running));
         if (graph->ops.latency_ns[op] > LEAST_DELAY_NS && model->ops.call[op] != MODEL_NONE)
             explain_delay(&sweep, op);
-        bool queued =
-            graph->ops.hold[op] == HOLD_GPU_FULL || graph->ops.hold[op] == HOLD_COPY_ENGINE;
-        if (!queued && engine_of(&sweep, op)->sharing.room >= SHARING_FULL)
-            graph->ops.exceptions[op] |= OP_IGNORES_ROOM;
+        excuse_from_room(&sweep, op);
         start_op(&sweep, op);
     }
     while (sweep.running.count)

@@ -9,6 +9,12 @@
 struct stage *stage_new(void) {
     struct stage *stage = g_new0(struct stage, 1);
     stage->model = story_new();
+    for (uint32_t ordinal = 1; ordinal < STAGE_DEVICES; ordinal++) {
+        uint32_t index = model_device_index(stage->model, ordinal);
+        struct record_device *device = MODEL_AT(stage->model, devices, record_device, index);
+        *device = *model_device(stage->model, 0);
+        device->ordinal = ordinal;
+    }
     return stage;
 }
 

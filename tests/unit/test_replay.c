@@ -39,6 +39,16 @@ static void test_kernels_that_slowed_each_other_are_faster_apart(void) {
     assert_near_us(replay_end_ns(review->graph, NULL), 2010, 10);
 }
 
+static void test_full_kernels_that_started_together_may_change_places(void) {
+    struct model *model = story_new();
+    story_launch(model, .stream = 1, .blocks = 10000, .gpu_at = 5, .gpu_until = 205);
+    story_launch(model, .at = 2, .stream = 2, .blocks = 10000, .gpu_at = 5.1, .gpu_until = 5005);
+    story_call(model, CALL_STREAM_SYNC, .at = 10, .until = 207, .stream = 1);
+    story_call(model, CALL_OTHER, .at = 10000);
+    g_autoptr(Review) review = review_new(model);
+    assert_takes(replay_with(review, CHANGE_MERGED, 1, 1), 10000);
+}
+
 static void test_copies_share_an_engine_in_each_direction(void) {
     for (int is_opposite = 0; is_opposite <= 1; is_opposite++) {
         struct stage *stage = stage_new();
@@ -142,6 +152,7 @@ int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     ADD_TEST(test_kernels_overlap_as_far_as_the_sms_allow);
     ADD_TEST(test_kernels_that_slowed_each_other_are_faster_apart);
+    ADD_TEST(test_full_kernels_that_started_together_may_change_places);
     ADD_TEST(test_copies_share_an_engine_in_each_direction);
     ADD_TEST(test_each_gpu_has_its_own_engines);
     ADD_TEST(test_an_event_binds_once_the_sync_is_gone);

@@ -1,11 +1,11 @@
 /* Findings: what to fix first, then what is only worth knowing. */
 #include "model/units.h"
+#include "output/finding_text.h"
 #include "output/health.h"
 #include "output/report_sections.h"
 #include "output/text.h"
 
 enum {
-    INDENT = 3,
     PROBLEM_MAX_COUNT = 8,
     SAME_KIND_MAX_COUNT = 2, /* of those that are only worth knowing */
     SMALL_MAX_COUNT = 4,
@@ -17,13 +17,9 @@ static const struct finding *finding_at(const struct report *report, uint32_t in
     return report->diagnosis->findings->pdata[index];
 }
 
-static int64_t wall_ns(const struct report *report) {
-    return report->model->end_ns - report->model->start_ns;
-}
-
 static char *saving_text(const struct report *report, int64_t saving_ns) {
-    return g_strdup_printf("%s (%s)", units_duration(saving_ns).text,
-                           units_percent(units_share(saving_ns, wall_ns(report))).text);
+    return finding_text_saving(saving_ns, report->model->end_ns - report->model->start_ns,
+                               report->diagnosis->working_ns);
 }
 
 /* Where causes hide each other, a fix alone saves far less than it adds to the others. */
@@ -68,38 +64,27 @@ static void print_place(const struct page *page, const struct report *report,
     if (!place)
         return;
     size_t count_columns = finding->count > 1 ? strlen(units_times(finding->count).text) + 2 : 0;
-    size_t columns = MIN(page->columns, PLACE_MAX_COLUMNS) - INDENT;
+    size_t columns = MIN(page->columns, PLACE_MAX_COLUMNS) - FINDING_INDENT;
     g_autofree char *fitted = text_fit(place, columns - MIN(count_columns, columns / 4));
-    size_t column = page_print(page, STYLE_CYAN, "%*s%s", INDENT, "", fitted);
+    size_t column = page_print(page, STYLE_CYAN, "%*s%s", FINDING_INDENT, "", fitted);
     if (finding->count > 1)
         page_end_right(page, column, STYLE_PLAIN, units_times(finding->count).text);
     else
         page_newline(page);
 }
 
-static void print_headline(const struct page *page, const struct finding *finding,
-                           const char *bullet, const char *headline) {
-    static const enum style styles[] = {STYLE_RED, STYLE_YELLOW, STYLE_PLAIN};
-    size_t column = page_print(page, STYLE_BOLD, "%-*s ", INDENT - 1, bullet);
-    column = page_wrap(page, column, INDENT, styles[finding->severity], headline);
-    g_autofree char *tag = g_strdup_printf("[%s]", finding->type->id);
-    page_end_right(page, column, STYLE_DIM, tag);
-}
-
 static void print_finding(const struct page *page, const struct report *report,
                           const struct finding *finding, const char *bullet) {
     g_autofree char *headline = headline_of(report, finding);
-    print_headline(page, finding, bullet, headline);
+    finding_text_headline(page, finding->severity, finding->type->id, bullet, headline);
     print_place(page, report, finding);
-    if (finding->detail && *finding->detail)
-        page_paragraph(page, INDENT, STYLE_PLAIN, "%s", finding->detail);
+    finding_text_detail(page, finding->detail);
     if (is_hidden(report, finding))
-        page_paragraph(
-            page, INDENT, STYLE_PLAIN, "Another cause hides it: this fix alone would save %s.",
-            finding->saving_ns > 0 ? units_duration(finding->saving_ns).text : "nothing");
-    if (finding->fix)
-        page_paragraph(page, INDENT, STYLE_PLAIN, "%s: %s",
-                       finding->severity == SEVERITY_INFO ? "Next" : "Fix", finding->fix);
+        page_paragraph(page, FINDING_INDENT, STYLE_PLAIN,
+                       "Another cause hides it: this fix alone would save %s.",
+                       finding->saving_ns > 0 ? units_duration(finding->saving_ns).text
+                                              : "nothing");
+    finding_text_fix(page, finding->severity, finding->fix);
 }
 
 static void print_no_problem(const struct page *page, const struct report *report) {
@@ -187,7 +172,7 @@ static size_t print_small(const struct page *page, const struct report *report) 
         g_autofree char *headline = headline_of(report, finding);
         g_autofree char *line = g_strconcat(headline, finding->site ? ", at " : NULL,
                                             finding->site ? finding->site->label : NULL, NULL);
-        print_headline(page, finding, " -", line);
+        finding_text_headline(page, finding->severity, finding->type->id, " -", line);
     }
     return count - MIN(count, SMALL_MAX_COUNT);
 }
@@ -198,63 +183,5 @@ void findings_print(struct table_sink *sink, const struct report *report) {
     size_t left_out = print_problems(sink->page, report);
     left_out += print_verdicts(sink->page, report);
     left_out += print_small(sink->page, report);
-    if (left_out)
-        page_paragraph(sink->page, INDENT, STYLE_DIM, "and %s more finding%s: --all shows all",
-                       units_count(left_out).text, units_plural(left_out));
-}
-
-static void put_site(struct json *json, const struct site *site) {
-    if (!site) {
-        json_null(json, "site");
-        return;
-    }
-    json_begin_object(json, "site");
-    json_string(json, "file", site->frame.file);
-    json_int(json, "line", site->frame.line ? site->frame.line : MODEL_UNKNOWN_NS);
-    json_string(json, "function", site->frame.function);
-    json_string(json, "label", site->label);
-    json_string(json, "text", site->source_text);
-    json_string(json, "library", site->library);
-    json_end_object(json);
-}
-
-static void put_example(struct json *json, const struct report *report,
-                        const struct finding_example *example) {
-    const struct model *model = report->model;
-    struct symbols *symbols = report->symbols;
-    bool has_call = example->call != MODEL_NONE, has_op = example->op != MODEL_NONE;
-    json_begin_object(json, "example");
-    json_int(json, "start_ns",
-             has_call ? model->calls.start_ns[example->call]
-             : has_op ? model->ops.start_ns[example->op]
-                      : MODEL_UNKNOWN_NS);
-    json_string(json, "call", has_call ? symbols_call_name(symbols, example->call) : NULL);
-    json_string(json, "operation", has_op ? symbols_op_name(symbols, example->op) : NULL);
-    json_string(json, "waited_for",
-                example->awaited_op == MODEL_NONE ? NULL
-                                                  : symbols_op_name(symbols, example->awaited_op));
-    json_end_object(json);
-}
-
-void findings_json(struct table_sink *sink, const struct report *report) {
-    struct json *json = sink->json;
-    json_begin_array(json, "findings");
-    for (uint32_t i = 0; i < report->diagnosis->findings->len; i++) {
-        const struct finding *finding = finding_at(report, i);
-        json_begin_object(json, NULL);
-        json_string(json, "id", finding->type->id);
-        json_string(json, "severity", severity_name(finding->severity));
-        json_int(json, "count", (int64_t)finding->count);
-        json_int(json, "cost_ns", finding->cost_ns);
-        json_int(json, "saving_ns", finding->saving_ns);
-        json_int(json, "saving_with_others_ns", finding->saving_with_others_ns);
-        json_string(json, "message", finding->headline);
-        json_string(json, "detail", finding->detail);
-        json_string(json, "fix", finding->fix);
-        put_site(json, finding->site);
-        put_example(json, report, &finding->example);
-        json_end_object(json);
-    }
-    json_end_array(json);
-    json_int(json, "combined_saving_ns", report->diagnosis->combined_saving_ns);
+    finding_text_left_out(sink->page, left_out);
 }

@@ -17,6 +17,13 @@ static GPtrArray *all_notes(const struct model *model, const struct symbols *sym
     return notes;
 }
 
+void health_notes_json(struct json *json, const GPtrArray *notes) {
+    json_begin_array(json, "notes");
+    for (uint32_t i = 0; i < notes->len; i++)
+        json_string(json, NULL, notes->pdata[i]);
+    json_end_array(json);
+}
+
 void health_json(struct json *json, const struct model *model, const struct symbols *symbols) {
     json_begin_object(json, "health");
     json_bool(json, "complete", model->health.complete);
@@ -24,24 +31,25 @@ void health_json(struct json *json, const struct model *model, const struct symb
     json_bool(json, "gpu_timing", model->features & MODEL_HAS_GPU_TIMING);
     json_bool(json, "still_running", model->health.is_being_written);
     json_bool(json, "whole_run", !model->health.is_window);
-    json_begin_array(json, "notes");
     g_autoptr(GPtrArray) notes = all_notes(model, symbols);
-    for (uint32_t i = 0; i < notes->len; i++)
-        json_string(json, NULL, notes->pdata[i]);
-    json_end_array(json);
+    health_notes_json(json, notes);
     json_end_object(json);
 }
 
-void health_print(const struct page *page, const struct model *model,
-                  const struct symbols *symbols) {
-    g_autoptr(GPtrArray) notes = all_notes(model, symbols);
+void health_notes_print(const struct page *page, const char *title, const GPtrArray *notes) {
     if (notes->len)
-        page_heading(page, "About this trace");
+        page_heading(page, "%s", title);
     for (uint32_t i = 0; i < notes->len; i++) {
         size_t column = page_print(page, STYLE_PLAIN, "  - ");
         page_wrap(page, column, column, STYLE_PLAIN, notes->pdata[i]);
         page_newline(page);
     }
+}
+
+void health_print(const struct page *page, const struct model *model,
+                  const struct symbols *symbols) {
+    g_autoptr(GPtrArray) notes = all_notes(model, symbols);
+    health_notes_print(page, "About this trace", notes);
 }
 
 static uint64_t lost_events(const struct model *model) {

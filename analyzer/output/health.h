@@ -20,4 +20,8 @@ bool health_gpu_is_whole(const struct model *model);
 
 uint64_t health_dropped_records(const struct model *model);
 
+/* The notes alone, for a job, which has no one model. */
+void health_notes_json(struct json *json, const GPtrArray *notes);
+void health_notes_print(const struct page *page, const char *title, const GPtrArray *notes);
+
 #endif

@@ -2,6 +2,8 @@
 
 #include "model/order.h"
 #include "model/units.h"
+#include "output/finding_text.h"
+#include "output/health.h"
 #include "output/text.h"
 
 enum {
@@ -9,7 +11,6 @@ enum {
     SHOWN_STRAGGLERS = 4,
     SHOWN_FINDINGS = 8,
     SHOWN_INFOS = 4,
-    INDENT = 3,
 };
 
 static const struct job_straggler *straggler_at(const struct job *job, uint32_t index) {
@@ -156,47 +157,42 @@ static void print_place(const struct page *page, const struct job *job,
     const struct summary_finding *worst = finding->worst;
     if (worst->label) {
         g_autofree char *place = g_strjoin("  ", worst->label, worst->source_text, NULL);
-        g_autofree char *fitted = text_fit(place, page->columns - INDENT);
-        page_print(page, STYLE_CYAN, "%*s%s", INDENT, "", fitted);
+        g_autofree char *fitted = text_fit(place, page->columns - FINDING_INDENT);
+        page_print(page, STYLE_CYAN, "%*s%s", FINDING_INDENT, "", fitted);
         page_newline(page);
     }
     g_autofree char *members = job_members_name(job, finding->members);
     g_autofree char *member = job_member_name(job, finding->worst_member);
     g_autofree char *hold = describe_hold(job, finding);
     bool are_several = finding->members->len > 1;
-    page_paragraph(page, INDENT, STYLE_PLAIN, "On %s, %s%s%s.%s%s", members,
+    page_paragraph(page, FINDING_INDENT, STYLE_PLAIN, "On %s, %s%s%s.%s%s", members,
                    units_times(finding->count).text, are_several ? "; shown for " : "",
                    are_several ? member : "", hold ? " " : "", hold ? hold : "");
 }
 
 static void print_finding(const struct page *page, const struct job *job, uint32_t index,
                           bool shows_all) {
-    static const enum style styles[] = {STYLE_RED, STYLE_YELLOW, STYLE_PLAIN};
     const struct job_finding *finding = finding_at(job, index);
     const struct summary_finding *worst = finding->worst;
     bool is_info = finding->severity == SEVERITY_INFO;
     g_autoptr(GString) text = g_string_new(finding->severity == SEVERITY_ERROR ? "Error: " : "");
-    if (finding->saving_ns > 0)
-        g_string_append_printf(text,
-                               "Would save %s (%s): ", units_duration(finding->saving_ns).text,
-                               units_percent(units_share(finding->saving_ns, job->wall_ns)).text);
+    if (finding->saving_ns > 0) {
+        g_autofree char *saving =
+            finding_text_saving(finding->saving_ns, job->wall_ns, job->working_ns);
+        g_string_append_printf(text, "Would save %s: ", saving);
+    }
     g_string_append(text, worst->message);
     if (is_info && (!index || finding_at(job, index - 1)->severity != SEVERITY_INFO))
         page_heading(page, "Worth knowing");
     else
         page_newline(page);
-    size_t column = is_info ? page_print(page, STYLE_BOLD, " - ")
-                            : page_print(page, STYLE_BOLD, "%u. ", index + 1);
-    column = page_wrap(page, column, INDENT, styles[finding->severity], text->str);
-    g_string_printf(text, "[%s]", worst->id);
-    page_end_right(page, column, STYLE_DIM, text->str);
+    g_autofree char *bullet = is_info ? g_strdup(" -") : g_strdup_printf("%u.", index + 1);
+    finding_text_headline(page, finding->severity, worst->id, bullet, text->str);
     print_place(page, job, finding);
     if (is_info && !shows_all)
         return;
-    if (worst->detail)
-        page_paragraph(page, INDENT, STYLE_PLAIN, "%s", worst->detail);
-    if (worst->fix)
-        page_paragraph(page, INDENT, STYLE_PLAIN, "%s: %s", is_info ? "Next" : "Fix", worst->fix);
+    finding_text_detail(page, worst->detail);
+    finding_text_fix(page, finding->severity, worst->fix);
 }
 
 static void print_findings(const struct page *page, const struct job *job, bool shows_all) {
@@ -207,10 +203,7 @@ static void print_findings(const struct page *page, const struct job *job, bool 
             break;
         print_finding(page, job, shown, shows_all);
     }
-    uint32_t left_out = job->findings->len - shown;
-    if (left_out)
-        page_paragraph(page, INDENT, STYLE_DIM, "and %s more finding%s: --all shows all",
-                       units_count(left_out).text, units_plural(left_out));
+    finding_text_left_out(page, job->findings->len - shown);
 }
 
 static void put_finding(struct json *json, const struct job *job,
@@ -277,10 +270,7 @@ static void put_json(struct table_sink *sink, const struct job *job) {
     json_bool(json, "complete", job->complete);
     json_int(json, "dropped_records", dropped);
     json_bool(json, "gpu_timing", gpu_timing);
-    json_begin_array(json, "notes");
-    for (uint32_t i = 0; i < job->notes->len; i++)
-        json_string(json, NULL, job->notes->pdata[i]);
-    json_end_array(json);
+    health_notes_json(json, job->notes);
     json_end_object(json);
 
     json_begin_object(json, "job");
@@ -307,8 +297,5 @@ void job_report(struct table_sink *sink, const struct job *job, bool shows_all) 
     print_verdict(sink->page, job);
     print_findings(sink->page, job, shows_all);
     put_members(sink, job, shows_all);
-    if (job->notes->len)
-        page_heading(sink->page, "Notes");
-    for (uint32_t i = 0; i < job->notes->len; i++)
-        page_paragraph(sink->page, 2, STYLE_PLAIN, "%s", (const char *)job->notes->pdata[i]);
+    health_notes_print(sink->page, "About these traces", job->notes);
 }

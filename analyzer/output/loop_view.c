@@ -2,6 +2,7 @@
 
 #include "analysis/step_causes.h"
 #include "model/units.h"
+#include "output/site_json.h"
 
 enum {
     SHOWN_WORST = 3,
@@ -127,18 +128,6 @@ void loop_view_print(const struct page *page, const struct loop_view *view) {
         print_slow_step(page, view, steps->worst[i]);
 }
 
-static void put_site(struct json *json, const struct site *site) {
-    if (!site) {
-        json_null(json, "site");
-        return;
-    }
-    json_begin_object(json, "site");
-    json_string(json, "file", site->frame.file);
-    json_int(json, "line", site->frame.line ? (int64_t)site->frame.line : MODEL_UNKNOWN_NS);
-    json_string(json, "function", site->frame.function);
-    json_end_object(json);
-}
-
 static void put_slow_step(struct json *json, const struct loop_view *view, uint32_t step) {
     json_begin_object(json, NULL);
     json_int(json, "step", step + 1);
@@ -155,7 +144,7 @@ static void put_slow_step(struct json *json, const struct loop_view *view, uint3
         json_string(json, "name", cause->name);
         json_int(json, "extra_ns", cause->extra_ns);
         json_string(json, "message", message);
-        put_site(json, cause->site);
+        site_json(json, cause->site);
         json_end_object(json);
     }
     json_end_array(json);
@@ -167,7 +156,7 @@ static void put_steps(struct json *json, const struct loop_view *view) {
     json_begin_object(json, "steps");
     json_int(json, "count", steps->count);
     json_string(json, "range", steps->range_name);
-    put_site(json, last_site(view));
+    site_json(json, last_site(view));
     json_int(json, "warmup_count", steps->warmup_count);
     json_int(json, "warmup_ns", warmup_ns(steps));
     json_int(json, "start_ns", steps->step[steps->warmup_count].start_ns);

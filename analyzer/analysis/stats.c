@@ -1,5 +1,10 @@
 #include "analysis/stats.h"
 
+enum {
+    TRACER_MIN_NS = 1000000, /* its set-up and its waits; briefer work is part of every call */
+    NESTED_MAX_CALLS = 4096,
+};
+
 /* A launch call whose kernel is in another part, or the other way round. */
 struct half {
     int64_t start_ns;
@@ -108,7 +113,34 @@ static void add_transfers(struct op_rows *cache) {
     }
 }
 
-/* From each call that encloses others to their time, as an int64_t. */
+static void add_inner(GHashTable *inner_ns, uint32_t call, int64_t duration_ns) {
+    int64_t *sum_ns = g_hash_table_lookup(inner_ns, GUINT_TO_POINTER(call));
+    if (!sum_ns)
+        g_hash_table_insert(inner_ns, GUINT_TO_POINTER(call), sum_ns = g_new0(int64_t, 1));
+    *sum_ns = model_add_ns(*sum_ns, duration_ns);
+}
+
+/* A span names only its outermost call, and may lie in one that is nested in that. */
+static void add_tracer_times(const struct model *model, GHashTable *inner_ns) {
+    const struct model_calls *calls = &model->calls;
+    int64_t counted_until_ns = INT64_MIN;
+    for (uint32_t i = 0; i < model->spans->len; i++) {
+        const struct model_span *span = MODEL_AT(model, spans, model_span, i);
+        int64_t span_ns = span->end_ns - MAX(span->start_ns, counted_until_ns);
+        if (span->kind != SPAN_TRACER || span->call == MODEL_NONE || span_ns < TRACER_MIN_NS)
+            continue;
+        counted_until_ns = span->end_ns;
+        uint32_t holder = span->call;
+        uint32_t past = MIN(calls->count, holder + NESTED_MAX_CALLS);
+        for (uint32_t call = holder + 1; call < past && calls->start_ns[call] <= span->start_ns;
+             call++)
+            if (calls->thread[call] == span->thread && calls->end_ns[call] >= span->end_ns)
+                holder = call;
+        add_inner(inner_ns, holder, span_ns);
+    }
+}
+
+/* From each call that encloses others, or the tracer's work, to their time as an int64_t. */
 static GHashTable *nested_times(const struct model *model) {
     const struct model_calls *calls = &model->calls;
     GHashTable *inner_ns = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -123,11 +155,9 @@ static GHashTable *nested_times(const struct model *model) {
                calls->end_ns[parent] < calls->end_ns[call])
             parent = GPOINTER_TO_UINT(g_hash_table_lookup(parents, GUINT_TO_POINTER(parent)));
         g_hash_table_insert(parents, GUINT_TO_POINTER(call), GUINT_TO_POINTER(parent));
-        int64_t *sum_ns = g_hash_table_lookup(inner_ns, GUINT_TO_POINTER(parent));
-        if (!sum_ns)
-            g_hash_table_insert(inner_ns, GUINT_TO_POINTER(parent), sum_ns = g_new0(int64_t, 1));
-        *sum_ns = model_add_ns(*sum_ns, model_call_ns(model, call));
+        add_inner(inner_ns, parent, model_call_ns(model, call));
     }
+    add_tracer_times(model, inner_ns);
     return inner_ns;
 }
 

@@ -1,5 +1,4 @@
-/* Picks the command, parses its options, and turns its outcome into a message and an exit status.
- */
+/* Picks the command, parses its options, and turns its outcome into a message and a status. */
 #include <errno.h>
 #include <locale.h>
 
@@ -125,6 +124,9 @@ static bool fill_invocation(const struct command *command, struct invocation *in
     invocation->binaries_dirs = (const char *const *)given.binaries_dirs;
     invocation->has_from = given.from != NULL;
     invocation->page = page_for(stdout);
+    if (!invocation->argument_count && command->min_arguments)
+        return error_set(error, ERROR_USAGE,
+                         "name a trace. To record trace.zst, run: LD_PRELOAD=libtrace.so ./app");
     if (invocation->argument_count < command->min_arguments ||
         invocation->argument_count > command->max_arguments)
         return error_set(error, ERROR_USAGE, "expected %s, but got %zu argument%s",
@@ -138,6 +140,13 @@ static bool fill_invocation(const struct command *command, struct invocation *in
     return parse_read_options(&invocation->read, error);
 }
 
+/* Without a command's name the first word is a trace, but a bare word is more likely a slip. */
+static bool check_first_word(GError **error) {
+    const char *word = given.arguments ? given.arguments[0] : NULL;
+    return !word || strpbrk(word, "./") || g_file_test(word, G_FILE_TEST_EXISTS) ||
+           error_set(error, ERROR_USAGE, "\"%s\" is no command, and no file or directory", word);
+}
+
 static enum exit_status run(char **argv, const struct command **named, GError **error) {
     g_auto(GStrv) words = g_strdupv(argv);
     *named = take_command(words);
@@ -149,8 +158,9 @@ static enum exit_status run(char **argv, const struct command **named, GError **
         return EXIT_DONE;
     }
     struct invocation invocation = {0};
-    return fill_invocation(command, &invocation, error) ? command->run(&invocation, error)
-                                                        : EXIT_ERROR;
+    if (!fill_invocation(command, &invocation, error) || (!*named && !check_first_word(error)))
+        return EXIT_ERROR;
+    return command->run(&invocation, error);
 }
 
 int main(G_GNUC_UNUSED int argc, char **argv) {

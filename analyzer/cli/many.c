@@ -15,8 +15,11 @@ static bool looks_like_trace(const char *name) {
     return false;
 }
 
+/* Our own format first, since of a trace and its exports the first stands for the process. */
 static int by_path(const void *left, const void *right) {
-    return strverscmp(((const struct input *)left)->path, ((const struct input *)right)->path);
+    const char *a = ((const struct input *)left)->path, *b = ((const struct input *)right)->path;
+    int order = g_str_has_suffix(b, ".zst") - g_str_has_suffix(a, ".zst");
+    return order ? order : strverscmp(a, b);
 }
 
 static bool add_directory(GArray *inputs, const char *path, GError **error) {
@@ -136,6 +139,10 @@ enum exit_status many_report(const struct invocation *invocation, bool shows_all
     if (!summaries)
         return EXIT_ERROR;
     struct job *job = job_new(summaries);
+    if (job->members->len == 1 && !skipped->len && !read_is_summary(first)) {
+        job_free(job);
+        return report_one(*invocation, first, error);
+    }
     for (uint32_t i = 0; i < skipped->len; i++) {
         const GError *cause = skipped->pdata[i];
         job_note(job, "Left out: %s.", cause->message);

@@ -21,6 +21,31 @@ static char *headline_of(const struct inquiry *inquiry, uint32_t call, int64_t t
                            units_duration(total_ns).text, name, units_duration(paid_ns).text);
 }
 
+/* Each part, with the call that paid for it unless that is the finding's own. */
+static char *detail_of(const struct inquiry *inquiry, const struct startup_cost *const *largest,
+                       uint32_t call) {
+    const int64_t *part_ns = inquiry->diagnosis->startup->part_ns;
+    g_autofree char *trigger = inquiry_describe_call(inquiry, call);
+    GString *detail = g_string_new(NULL);
+    for (int part = 0; part < STARTUP_PART_COUNT; part++) {
+        if (!largest[part])
+            continue;
+        g_string_append_printf(detail, "%s took %s",
+                               part == STARTUP_DRIVER ? "Starting the driver"
+                               : part == STARTUP_CONTEXT
+                                   ? "Creating the context"
+                                   : "Set-up that this trace does not break down",
+                               units_duration(part_ns[part]).text);
+        g_autofree char *payer = inquiry_describe_call(inquiry, largest[part]->call);
+        if (units_share(largest[part]->cost_ns, part_ns[part]) < NEARLY_ALL)
+            g_string_append_printf(detail, ", the largest part in %s", payer);
+        else if (!g_str_equal(payer, trigger))
+            g_string_append_printf(detail, ", in %s", payer);
+        g_string_append(detail, ". ");
+    }
+    return g_strchomp(g_string_free(detail, FALSE));
+}
+
 static void find(struct inquiry *inquiry, const struct finding_type *type) {
     const struct startup *startup = inquiry->diagnosis->startup;
     const struct startup_cost *largest[STARTUP_PART_COUNT] = {0}, *trigger = NULL;
@@ -33,32 +58,16 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
         if (!largest[cost->part] || cost->cost_ns > largest[cost->part]->cost_ns)
             largest[cost->part] = cost;
     }
-    GString *detail = g_string_new(NULL);
-    for (int part = 0; part < STARTUP_PART_COUNT; part++) {
-        if (!largest[part])
-            continue;
-        trigger = !trigger || part == STARTUP_CONTEXT ? largest[part] : trigger;
-        g_string_append_printf(
-            detail, "%s %s, %sin %s at %s. ",
-            part == STARTUP_DRIVER    ? "Starting the driver took"
-            : part == STARTUP_CONTEXT ? "Creating the context took"
-                                      : "Set-up that this source does not show took",
-            units_duration(startup->part_ns[part]).text,
-            units_share(largest[part]->cost_ns, startup->part_ns[part]) < NEARLY_ALL
-                ? "the largest part "
-                : "",
-            inquiry_call_name(inquiry, largest[part]->call),
-            inquiry_place(inquiry, largest[part]->call));
-    }
-    if (!trigger) {
-        g_string_free(detail, TRUE);
+    for (int part = 0; part < STARTUP_PART_COUNT; part++)
+        if (largest[part] && (!trigger || part == STARTUP_CONTEXT))
+            trigger = largest[part];
+    if (!trigger)
         return;
-    }
     struct finding *finding = inquiry_report(inquiry, type, trigger->call);
     bool is_driver_slow = startup->part_ns[STARTUP_DRIVER] >= SLOW_DRIVER_NS;
     finding->cost_ns = total_ns;
     finding->headline = headline_of(inquiry, trigger->call, total_ns);
-    finding->detail = g_strchomp(g_string_free(detail, FALSE));
+    finding->detail = detail_of(inquiry, largest, trigger->call);
     finding->fix =
         g_strdup(is_driver_slow ? "The driver's part is long: turn persistence mode on (nvidia-smi "
                                   "-pm 1, as root), and hide unused GPUs with CUDA_VISIBLE_DEVICES."

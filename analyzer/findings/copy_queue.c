@@ -7,13 +7,13 @@ static void describe(struct finding *finding, const struct inquiry *inquiry) {
     const struct model *model = inquiry->model;
     uint32_t small = finding->example.op, large = finding->example.awaited_op;
     finding->headline = g_strdup("a small copy waits behind another stream's large one");
+    g_autofree char *issuer = inquiry_describe_call(inquiry, model->ops.call[large]);
     finding->detail = g_strdup_printf("Copies in one direction run one at a time. These %s in "
-                                      "stream %u waited for %s in stream %u, issued at %s.",
+                                      "stream %u waited for %s in stream %u, issued by %s.",
                                       units_bytes(model_op_detail(model, small)->bytes).text,
                                       model_stream(model, model->ops.stream[small])->id,
                                       units_bytes(model_op_detail(model, large)->bytes).text,
-                                      model_stream(model, model->ops.stream[large])->id,
-                                      inquiry_place(inquiry, model->ops.call[large]));
+                                      model_stream(model, model->ops.stream[large])->id, issuer);
     finding->fix = g_strdup(
         "Issue the small copy first, or cut the large one into pieces that it can pass between.");
 }

@@ -247,14 +247,15 @@ static void describe(struct finding *finding, const struct inquiry *inquiry,
         g_string_append_printf(detail, " At worst it waited for %s.", awaited);
     }
     finding->detail = g_string_free(detail, FALSE);
-    const char *action = g_strcmp0(library, "Thrust") == 0   ? "Pass thrust::cuda::par.on(stream)"
-                         : g_strcmp0(library, "cuBLAS") == 0 ? "Call cublasSetStream first"
-                         : library                           ? "Give the library a stream"
-                         : kind == CALL_LAUNCH ? "Pass a stream as the launch's fourth argument"
-                         : (kind == CALL_COPY || kind == CALL_MEMSET) &&
-                                 !(inquiry->model->calls.flags[call] & CALL_FLAG_ASYNC)
-                             ? "Use the Async form and pass a stream"
-                             : "Pass a stream";
+    const char *action =
+        g_strcmp0(library, "Thrust") == 0   ? "Give Thrust a stream with thrust::cuda::par.on"
+        : g_strcmp0(library, "cuBLAS") == 0 ? "Give the handle a stream with cublasSetStream"
+        : library                           ? "Give the library a stream"
+        : kind == CALL_LAUNCH               ? "Pass a stream as the launch's fourth argument"
+        : (kind == CALL_COPY || kind == CALL_MEMSET) &&
+                !(inquiry->model->calls.flags[call] & CALL_FLAG_ASYNC)
+            ? "Use the Async form and pass a stream"
+            : "Pass a stream";
     guint aside_count = 0;
     for (guint i = 0; i < finding->edits->len; i++)
         aside_count +=

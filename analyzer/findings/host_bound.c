@@ -70,6 +70,10 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
     finding->headline =
         g_strdup_printf("%s of the run after start-up is host code between CUDA calls",
                         units_percent(inquiry_share(inquiry, host_ns)).text);
+    g_autofree char *opener =
+        top->count
+            ? inquiry_describe_call(inquiry, graph_gap_opener(inquiry->graph, top->longest_call))
+            : NULL;
     if (is_spread)
         finding->detail = g_strdup_printf("It is spread thinly, about %s before each call, as a "
                                           "framework's work for each operator is.",
@@ -82,10 +86,10 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
             units_duration(model->calls.start_ns[top->longest_call]).text);
     else if (top->count)
         finding->detail = g_strdup_printf(
-            "The largest part, %s, comes before this %s and after the call at %s. The trace cannot "
+            "The largest part, %s, comes before this %s and after %s. The trace cannot "
             "see what the code does.",
             units_duration(top->total_ns).text, inquiry_call_name(inquiry, top->longest_call),
-            inquiry_place(inquiry, graph_gap_opener(inquiry->graph, top->longest_call)));
+            opener);
     else
         finding->detail = g_strdup("It comes after the last CUDA call.");
     finding->fix = g_strdup(

@@ -40,9 +40,10 @@ const char *inquiry_call_name(const struct inquiry *inquiry, uint32_t call) {
                               : symbols_call_name(inquiry->symbols, call);
 }
 
-const char *inquiry_place(const struct inquiry *inquiry, uint32_t call) {
+char *inquiry_describe_call(const struct inquiry *inquiry, uint32_t call) {
     const struct site *site = inquiry_site(inquiry, call);
-    return site ? site->label : "an unknown line";
+    const char *name = inquiry_call_name(inquiry, call);
+    return site ? g_strdup_printf("%s at %s", name, site->label) : g_strdup(name);
 }
 
 const char *inquiry_work_name(const struct inquiry *inquiry, uint32_t call) {

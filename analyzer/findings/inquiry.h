@@ -34,11 +34,12 @@ void finding_edit(struct finding *finding, uint32_t call, enum replay_change cha
 /* NULL for MODEL_NONE, and where the stack shows none of the user's code. */
 const struct site *inquiry_site(const struct inquiry *inquiry, uint32_t call);
 
-/* These are for sentences, and never NULL: a call's name, its place, and the work that it issued.
- */
+/* These are for sentences, and never NULL: a call's name, and the work that it issued. */
 const char *inquiry_call_name(const struct inquiry *inquiry, uint32_t call);
-const char *inquiry_place(const struct inquiry *inquiry, uint32_t call);
 const char *inquiry_work_name(const struct inquiry *inquiry, uint32_t call);
+
+/* "cudaFree at solver.cu:88", or the name alone where there is no site, as a new string. */
+char *inquiry_describe_call(const struct inquiry *inquiry, uint32_t call);
 
 /* "solve in stream 13", as a new string. */
 char *inquiry_describe_op(const struct inquiry *inquiry, uint32_t op);

@@ -8,6 +8,7 @@
 #define LEAST_SHARE 0.35     /* of the run after start-up, for all kernels together */
 #define RUNNER_UP_SHARE 0.05 /* for a further kernel to be named */
 #define RUNNERS_UP 2
+#define NAME_MAX_CHARACTERS 48
 
 /* Each kernel's time on the critical path, by name. Waiting for pages or for other ranks is left
  * out. */
@@ -52,6 +53,16 @@ static int by_path_time(gconstpointer a, gconstpointer b, gpointer data) {
     return (left_ns < right_ns) - (left_ns > right_ns);
 }
 
+/* Libraries' kernels have names longer than a line. */
+static char *brief_name(const struct inquiry *inquiry, string_id kernel) {
+    g_autofree char *name =
+        g_utf8_make_valid(symbols_kernel_short_name(inquiry->symbols, kernel), -1);
+    if (g_utf8_strlen(name, -1) <= NAME_MAX_CHARACTERS)
+        return g_steal_pointer(&name);
+    *g_utf8_offset_to_pointer(name, NAME_MAX_CHARACTERS - 1) = '\0';
+    return g_strconcat(name, "…", NULL);
+}
+
 /* What ncu's -k matches: the function's own name, with no scope, template or parameters. */
 static char *ncu_name(const char *short_name) {
     size_t end = strcspn(short_name, "<(");
@@ -79,11 +90,10 @@ static char *describe(const struct inquiry *inquiry, const GArray *profiles,
     kernel_text_shape(text, inquiry->model, profile);
     kernel_text_traffic(text, inquiry->model, profile);
     for (guint i = 1; i < MIN(profiles->len, 1 + RUNNERS_UP); i++) {
-        string_id name = profile[i].name;
-        double share = units_share(path_ns[name], inquiry->diagnosis->working_ns);
+        g_autofree char *name = brief_name(inquiry, profile[i].name);
+        double share = units_share(path_ns[profile[i].name], inquiry->diagnosis->working_ns);
         if (share >= RUNNER_UP_SHARE)
-            g_string_append_printf(text, "%s %s, with %s. ", i == 1 ? "Next comes" : "Then",
-                                   symbols_kernel_short_name(inquiry->symbols, name),
+            g_string_append_printf(text, "%s %s, with %s. ", i == 1 ? "Next comes" : "Then", name,
                                    units_percent(share).text);
     }
     return g_strchomp(g_string_free(text, FALSE));
@@ -92,7 +102,7 @@ static char *describe(const struct inquiry *inquiry, const GArray *profiles,
 static void report(struct inquiry *inquiry, const struct finding_type *type, const GArray *profiles,
                    const int64_t *path_ns, int64_t kernels_ns) {
     const struct kernel_profile *top = &g_array_index(profiles, struct kernel_profile, 0);
-    const char *name = symbols_kernel_short_name(inquiry->symbols, top->name);
+    g_autofree char *name = brief_name(inquiry, top->name);
     int64_t working_ns = MAX(inquiry->diagnosis->working_ns, kernels_ns);
     struct finding *finding =
         inquiry_report(inquiry, type, inquiry->model->ops.call[top->longest_op]);
@@ -108,7 +118,7 @@ static void report(struct inquiry *inquiry, const struct finding_type *type, con
             : g_strdup_printf("%s of the run after start-up is inside kernels, and %s in %s",
                               share.text, top_share.text, name);
     finding->detail = describe(inquiry, profiles, path_ns);
-    finding->fix = describe_fix(name, top);
+    finding->fix = describe_fix(symbols_kernel_short_name(inquiry->symbols, top->name), top);
 }
 
 static void find(struct inquiry *inquiry, const struct finding_type *type) {

@@ -5,6 +5,7 @@
 #define NOTABLE_PASSES 100
 #define NOTABLE_BYTES 1048576.0
 #define FULL_OCCUPANCY 0.995
+#define NEARLY_FULL_WAVE 0.9
 
 void kernel_text_shape(GString *text, const struct model *model,
                        const struct kernel_profile *profile) {
@@ -37,7 +38,7 @@ void kernel_text_shape(GString *text, const struct model *model,
             g_string_append_printf(text, " (blocks of %u threads)",
                                    kernel->block[0] * kernel->block[1] * kernel->block[2]);
     }
-    if (occupancy->waves < 1)
+    if (occupancy->waves < NEARLY_FULL_WAVE)
         g_string_append_printf(text, ", but its %s blocks fill only %s of that room",
                                units_count(occupancy->blocks).text,
                                units_percent(occupancy->waves).text);
@@ -90,7 +91,7 @@ static void append_estimate(GString *text, const struct model *model,
                               "registers and caches serve repeated reads. ");
     }
     const char *counters = g_hash_table_lookup(model->variables, "GPUTRACE_COUNTERS");
-    if (!model->samples->len && !counters)
+    if (!model->samples->len && !counters && !profile->occupancy.grid_too_small)
         g_string_append(text, "Record with GPUTRACE_COUNTERS=dram to measure its DRAM traffic. ");
 }
 

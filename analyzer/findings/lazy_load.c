@@ -84,8 +84,9 @@ static void report_rest(struct inquiry *inquiry, const struct finding_type *type
     finding->headline =
         g_strdup_printf("loading code took %s in all", units_duration(loading_ns).text);
     finding->detail = g_strdup_printf(
-        "A kernel's first launch loads it. The slowest call that loaded code took %s.",
-        units_duration(costliest->worst_ns).text);
+        "CUDA loads code when it is first used. The slowest call that loaded any took %s%s.",
+        units_duration(costliest->worst_ns).text,
+        costliest->worst_ns > loading_ns ? ", mostly for other work" : "");
     finding->fix = g_strdup("Leave first launches out of timings. Loading earlier moves this cost "
                             "but does not remove it.");
 }

@@ -50,8 +50,8 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
                                               inquiry_work_name(inquiry, latest))
                             : g_strdup_printf("%s made every later call fail", reason);
     GString *detail = g_string_new(NULL);
-    g_string_printf(detail, "Error %u first showed in %s at %s", calls->result[reporter],
-                    inquiry_call_name(inquiry, reporter), inquiry_place(inquiry, reporter));
+    g_autofree char *reporting = inquiry_describe_call(inquiry, reporter);
+    g_string_printf(detail, "Error %u first showed in %s", calls->result[reporter], reporting);
     g_string_append(detail, latest == reporter ? "." : ", which only reported it.");
     if (different_count > 1)
         g_string_append_printf(detail, " Any of these can have caused it, newest first: %s.",

@@ -13,8 +13,9 @@ guint append_suspects(GString *text, struct inquiry *inquiry, const GArray *call
         const struct group *group = groups_at(&groups, i);
         g_string_append_printf(text, "%s%s", i ? ", " : "",
                                inquiry_work_name(inquiry, group->worst.call));
-        if (inquiry_site(inquiry, group->worst.call))
-            g_string_append_printf(text, " at %s", inquiry_place(inquiry, group->worst.call));
+        const struct site *site = inquiry_site(inquiry, group->worst.call);
+        if (site)
+            g_string_append_printf(text, " at %s", site->label);
         if (group->calls->len > 1)
             g_string_append_printf(text, " (%s launches)", units_count(group->calls->len).text);
     }

@@ -30,8 +30,8 @@ static void describe(struct finding *finding, const struct inquiry *inquiry,
         finding->severity = SEVERITY_INFO;
         finding->headline = g_strdup("an event timer includes a first launch's set-up");
         finding->detail =
-            g_strdup_printf("It measured %s, of which %s was the first launch loading code and "
-                            "setting up. The work took %s.",
+            g_strdup_printf("It measured %s, of which %s passed on the host in the kernel's "
+                            "first launch. The work took %s.",
                             measured.text, units_duration(timer->loading_ns).text, work.text);
         finding->fix = g_strdup("Discard the first timing, or launch the kernel once before it.");
     }
@@ -74,8 +74,8 @@ const struct finding_type timer_mismatch_finding = {
                "reaches the second. They miss work in "
                "other streams, and they include a first launch's loading. A host clock around "
                "launches measures only how long "
-               "issuing took; the trace cannot see that clock, so the report's Timers section "
-               "gives both figures.",
+               "issuing took; the trace cannot see that clock, so the report "
+               "gives the issue time beside the GPU's.",
     .remedy = "Record events in the work's stream, after a warm-up launch. Synchronize before "
               "reading a host clock.",
     .find = find,

@@ -12,6 +12,7 @@ enum {
     NAME_MAX_COLUMNS = 50,
 };
 #define SHOWN_MIN_SHARE 0.001
+#define NEARLY_ALL_SHARE 0.99 /* above it, rounding to 100% would contradict the other levels */
 
 void lanes_print(struct table_sink *sink, const struct report *report) {
     const struct activity *activity = report->activity;
@@ -32,21 +33,27 @@ void lanes_print(struct table_sink *sink, const struct report *report) {
 }
 
 static void append_levels(GString *text, const struct device_activity *device) {
-    g_string_append(text, "Kernels at once: ");
+    g_string_append(text, "Kernels running: ");
     const char *separator = "";
     for (uint32_t low = 0, high; low <= device->max_kernels; low = high + 1) {
         high = low <= EXACT_MAX_LEVEL ? low : MIN(2 * (low - 1), device->max_kernels);
         int64_t level_ns = 0;
         for (uint32_t level = low; level <= high; level++)
             level_ns += g_array_index(device->level_ns, int64_t, level);
-        if (units_share(level_ns, device->last_ns - device->first_ns) < SHOWN_MIN_SHARE)
+        double share = units_share(level_ns, device->last_ns - device->first_ns);
+        if (share < SHOWN_MIN_SHARE)
             continue;
-        g_string_append_printf(text, "%s%u", separator, low);
+        g_string_append(text, separator);
         if (high > low)
-            g_string_append_printf(text, "-%u", high);
-        g_string_append_printf(
-            text, " for %s",
-            units_percent(units_share(level_ns, device->last_ns - device->first_ns)).text);
+            g_string_append_printf(text, "%u to %u", low, high);
+        else if (low)
+            g_string_append_printf(text, "%u", low);
+        else
+            g_string_append(text, "none");
+        g_string_append_printf(text, " for %s%s",
+                               share > NEARLY_ALL_SHARE && share < 1 ? "over 99%"
+                                                                     : units_percent(share).text,
+                               *separator ? "" : " of that time");
         separator = ", ";
     }
     g_string_append(text, ".");
@@ -60,12 +67,13 @@ static void print_idle(const struct page *page, const struct report *report,
         call_site(report->diagnosis->graph, report->symbols, model->ops.call[longest->next_op]);
     g_autofree char *name =
         text_fit(symbols_op_name(report->symbols, longest->next_op), NAME_MAX_COLUMNS);
-    page_paragraph(page, 2, STYLE_PLAIN,
-                   "Idle for %s in %s gap%s; the longest, %s at %.6fs, ended with %s%s%s.",
-                   units_duration(device->last_ns - device->first_ns - device->busy_ns).text,
-                   units_count(device->gap_count).text, units_plural(device->gap_count),
-                   units_duration(longest->duration_ns).text, (double)longest->start_ns / 1e9, name,
-                   site ? " from " : "", site ? site->label : "");
+    page_paragraph(
+        page, 2, STYLE_PLAIN,
+        "The GPU was idle for %s in %s gap%s; the longest, %s at %.6fs, ended with %s%s%s.",
+        units_duration(device->last_ns - device->first_ns - device->busy_ns).text,
+        units_count(device->gap_count).text, units_plural(device->gap_count),
+        units_duration(longest->duration_ns).text, (double)longest->start_ns / 1e9, name,
+        site ? " from " : "", site ? site->label : "");
 }
 
 void concurrency_print(struct table_sink *sink, const struct report *report) {

@@ -7,7 +7,6 @@
 
 enum {
     PROBLEM_MAX_COUNT = 8,
-    SAME_KIND_MAX_COUNT = 2, /* of those that are only worth knowing */
     SMALL_MAX_COUNT = 4,
     PLACE_MAX_COLUMNS = 120,
 };
@@ -139,23 +138,23 @@ static bool is_small(const struct finding *finding) {
            finding->saving_ns != MODEL_UNKNOWN_NS;
 }
 
+/* One of each kind, since a second would repeat its advice. */
 static size_t print_verdicts(const struct page *page, const struct report *report) {
-    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
     size_t left_out = 0;
     for (uint32_t i = 0; i < report->diagnosis->findings->len; i++) {
         const struct finding *finding = finding_at(report, i);
         if (finding->severity != SEVERITY_INFO || (is_small(finding) && !report->shows_all))
             continue;
-        unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, finding->type));
-        if (count == SAME_KIND_MAX_COUNT && !report->shows_all) {
+        bool is_first = !g_hash_table_size(shown);
+        if (!g_hash_table_add(shown, (gpointer)finding->type) && !report->shows_all) {
             left_out++;
             continue;
         }
-        if (g_hash_table_size(counts))
-            page_newline(page);
-        else
+        if (is_first)
             page_heading(page, "Worth knowing");
-        g_hash_table_insert(counts, (gpointer)finding->type, GUINT_TO_POINTER(count + 1));
+        else
+            page_newline(page);
         print_finding(page, report, finding, " -");
     }
     return left_out;

@@ -8,7 +8,8 @@ enum {
     SHOWN_WORST = 3,
     SHOWN_MIN_EXTRA_NS = 1000000,
     SHOWN_ROWS = 5,
-    P99_MIN_STEPS = 100, /* with fewer, it is the maximum */
+    GUESSED_MIN_STEPS = 5, /* with fewer, where a step begins is too uncertain to report */
+    P99_MIN_STEPS = 100,   /* with fewer, it is the maximum */
 };
 
 struct loop_view *loop_view_new(const struct model *model, struct symbols *symbols,
@@ -100,11 +101,13 @@ static void append_figures(GString *text, const struct loop_view *view) {
                                steps->warmup_count, units_plural(steps->warmup_count),
                                units_duration(warmup_ns(steps)).text);
     g_string_append(text, ". ");
+    if (!(view->model->features & MODEL_HAS_GPU_TIMING))
+        g_string_append(text, "These are the host's times: the GPU may have run behind. ");
 }
 
 void loop_view_print(const struct page *page, const struct loop_view *view) {
     const struct steps *steps = view->steps;
-    if (!steps->count && !view->idle->len)
+    if (!view->idle->len && steps->count < (steps->range_name ? 1 : GUESSED_MIN_STEPS))
         return;
     g_autoptr(GString) text = g_string_new(NULL);
     if (steps->count)

@@ -8,6 +8,8 @@ enum {
     SHOWN_ROWS = 4,
     SHOWN_HOLDERS = 3,
     BULK_BYTES = 1 << 20,
+    BRIEF_KERNEL_NS = 20000,
+    MINOR_KERNEL_PARTS = 20, /* of the run after start-up */
 };
 
 /* Then its time says nothing about how it uses DRAM. */
@@ -22,12 +24,15 @@ static bool mostly_migrates(const struct memory_view *view, const struct kernel_
     return stall_ns > kernel->total_ns / 2;
 }
 
-static void print_top_kernel(const struct page *page, const struct memory_view *view) {
+void memory_print_top_kernel(const struct page *page, const struct memory_view *view,
+                             int64_t working_ns) {
     const struct kernel_profile *top = (const struct kernel_profile *)view->profiles->data;
     const struct kernel_profile *past = top + view->profiles->len;
     while (top < past && communication_is_kernel(model_string(view->model, top->name)))
         top++;
-    if (top == past)
+    /* Tuning a brief kernel that is a small part of the run would gain nothing. */
+    if (top == past || (top->total_ns / (int64_t)top->count < BRIEF_KERNEL_NS &&
+                        top->total_ns < working_ns / MINOR_KERNEL_PARTS))
         return;
     g_autoptr(GString) text = g_string_new(NULL);
     kernel_text_shape(text, view->model, top);
@@ -36,9 +41,10 @@ static void print_top_kernel(const struct page *page, const struct memory_view *
     if (!text->len)
         return;
     page_heading(page, "The kernel with most time");
-    page_paragraph(page, 2, STYLE_PLAIN, "%s took %s. %s",
+    page_paragraph(page, 2, STYLE_PLAIN, "%s ran %s, for %s%s. %s",
                    symbols_kernel_short_name(view->symbols, top->name),
-                   units_duration(top->total_ns).text, g_strchomp(text->str));
+                   units_times(top->count).text, units_duration(top->total_ns).text,
+                   top->count > 1 ? " in all" : "", g_strchomp(text->str));
 }
 
 static void append_holders(GString *text, const struct memory_view *view, uint32_t account,
@@ -48,7 +54,9 @@ static void append_holders(GString *text, const struct memory_view *view, uint32
     uint32_t named = 0;
     for (uint32_t i = 0; i < MIN(holders->len, SHOWN_HOLDERS); i++) {
         const struct memory_holder *holder = &g_array_index(holders, struct memory_holder, i);
-        if (holder->site)
+        if (holder->site && holders->len == 1)
+            g_string_append_printf(text, ", all from %s", holder->site->label);
+        else if (holder->site)
             g_string_append_printf(text, "%s%s from %s", named++ ? ", " : " (",
                                    units_bytes(holder->bytes).text, holder->site->label);
     }
@@ -115,9 +123,7 @@ static bool has_bulk_copies(const struct memory_view *view) {
     return false;
 }
 
-void memory_print(struct table_sink *sink, const struct memory_view *view, bool with_top_kernel) {
-    if (with_top_kernel && view->profiles->len)
-        print_top_kernel(sink->page, view);
+void memory_print(struct table_sink *sink, const struct memory_view *view) {
     if (view->model->samples->len)
         memory_table_traffic(sink, view, SHOWN_ROWS);
     if (has_bulk_copies(view))

@@ -33,8 +33,10 @@ void memory_table_accounts(struct table_sink *sink, const struct memory_view *vi
 /* max_rows holders of each account at its peak, at the end, and when it ran out. */
 void memory_table_holders(struct table_sink *sink, const struct memory_view *view, size_t max_rows);
 
-/* The report's sections. The top kernel is left out where a finding describes it. */
-void memory_print(struct table_sink *sink, const struct memory_view *view, bool with_top_kernel);
+/* The report's sections. working_ns is the run after start-up. */
+void memory_print_top_kernel(const struct page *page, const struct memory_view *view,
+                             int64_t working_ns);
+void memory_print(struct table_sink *sink, const struct memory_view *view);
 void memory_json(struct table_sink *sink, const struct memory_view *view);
 
 #endif

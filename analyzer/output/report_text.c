@@ -18,13 +18,19 @@ static void print_loop(struct table_sink *sink, const struct report *report) {
     loop_view_report(sink, report->loop);
 }
 
-static void print_memory(struct table_sink *sink, const struct report *report) {
+/* Unless a finding has described it. */
+static void print_top_kernel(struct table_sink *sink, const struct report *report) {
     const struct finding_type *kernel_bound = finding_type_by_id("kernel-bound");
     const GPtrArray *findings = report->diagnosis->findings;
     bool is_described = false;
     for (uint32_t i = 0; i < findings->len; i++)
         is_described |= ((const struct finding *)findings->pdata[i])->type == kernel_bound;
-    memory_print(sink, report->memory, !is_described);
+    if (!is_described && report->memory->profiles->len)
+        memory_print_top_kernel(sink->page, report->memory, report->diagnosis->working_ns);
+}
+
+static void print_memory(struct table_sink *sink, const struct report *report) {
+    memory_print(sink, report->memory);
 }
 
 static void print_health(struct table_sink *sink, const struct report *report) {
@@ -36,6 +42,7 @@ void report_print(struct table_sink *sink, const struct report *report) {
         verdict_print,        //
         findings_print,       //
         time_parts_print,     //
+        print_top_kernel,     //
         startup_print,        //
         first_launches_print, //
         timers_print,         //

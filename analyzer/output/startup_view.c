@@ -137,7 +137,7 @@ static void advise(const struct page *page, const struct report *report,
                     units_duration(launch->extra_ns).text);
     int64_t rest_ns =
         launch->call_ns - launch->later_call_ns - MAX(launch->load_ns, 0) - MAX(launch->jit_ns, 0);
-    if (2 * rest_ns > launch->extra_ns)
+    if (launch->jit_ns != MODEL_UNKNOWN_NS && 2 * rest_ns > launch->extra_ns)
         g_string_append_printf(
             text,
             " Of that, %s was neither loading nor JIT, and the trace does not show what it was.",
@@ -145,7 +145,8 @@ static void advise(const struct page *page, const struct report *report,
     if (launch->ran_slower)
         g_string_append(text, " It ran slower on the GPU, as with cold caches or low clocks.");
     page_paragraph(page, 2, STYLE_PLAIN,
-                   "%s Discard the first timing, or launch once before timing.", text->str);
+                   "%s If you time it, discard the first timing, or launch it once before.",
+                   text->str);
 }
 
 void first_launches_print(struct table_sink *sink, const struct report *report) {

@@ -6,18 +6,26 @@
 #include "output/report_sections.h"
 
 enum {
-    BAR_COLUMNS = 20
+    BAR_MAX_COLUMNS = 20,
+    OTHER_COLUMNS = 60, /* of the longest row, apart from its bar */
 };
 #define SHOWN_MIN_SHARE 0.005
 
 static void print_part(const struct page *page, const char *name, int64_t part_ns, double share) {
-    int length = (int)lround(CLAMP(share, 0, 1) * BAR_COLUMNS);
+    int columns = CLAMP((int)page->columns - OTHER_COLUMNS, 0, BAR_MAX_COLUMNS);
+    int length = (int)lround(CLAMP(share, 0, 1) * columns);
     page_print(page, STYLE_PLAIN, "  %9s %5s  ", units_duration(part_ns).text,
                units_percent(share).text);
-    for (int i = 0; i < BAR_COLUMNS; i++)
+    for (int i = 0; i < columns; i++)
         page_print(page, i < length ? STYLE_GREEN : STYLE_PLAIN, "%s", i < length ? "█" : " ");
-    page_print(page, STYLE_PLAIN, "  %s", name);
+    page_print(page, STYLE_PLAIN, "%s%s", columns ? "  " : "", name);
     page_newline(page);
+}
+
+/* People look for kernels, however short. The unexplained and our own cost are never hidden. */
+static bool is_always_shown(const struct model *model, enum path_part part) {
+    return part == PATH_KERNELS || part == PATH_UNEXPLAINED ||
+           (part == PATH_TRACER && model->features & MODEL_HAS_PROCESS_START);
 }
 
 void time_parts_print(struct table_sink *sink, const struct report *report) {
@@ -31,20 +39,19 @@ void time_parts_print(struct table_sink *sink, const struct report *report) {
     for (int i = PATH_PART_COUNT; i-- > 0;) {
         enum path_part part = order[i];
         double share = units_share(part_ns[part], wall_ns);
-        /* Kernels are what people look for, however short; and the unexplained is never hidden. */
-        if (share >= SHOWN_MIN_SHARE ||
-            (part_ns[part] > 0 && (part == PATH_KERNELS || part == PATH_UNEXPLAINED)))
+        if (share >= SHOWN_MIN_SHARE || (part_ns[part] > 0 && is_always_shown(report->model, part)))
             print_part(sink->page, path_part_name(part), part_ns[part], share);
         else
             rest_ns += part_ns[part];
     }
     if (rest_ns)
         print_part(sink->page, "the rest", rest_ns, units_share(rest_ns, wall_ns));
-    if (diagnosis->tracer_ns > 0)
-        page_paragraph(sink->page, 2, STYLE_DIM,
-                       "Tracing made the run about %s (%s) longer. Savings leave that out.",
-                       units_duration(diagnosis->tracer_ns).text,
-                       units_percent(units_share(diagnosis->tracer_ns, wall_ns)).text);
+    if (diagnosis->working_ns > 0 && diagnosis->working_ns < wall_ns)
+        page_paragraph(
+            sink->page, 2, STYLE_DIM,
+            "\"After start-up\" means %s of this: not start-up, loading, idle time, tracing, or "
+            "the program's own beginning and end. No saving includes tracing.",
+            units_duration(diagnosis->working_ns).text);
 }
 
 void time_parts_json(struct table_sink *sink, const struct report *report) {

@@ -55,9 +55,12 @@ static char *thread_label(const struct model *model, uint32_t index) {
     const struct model_thread *thread = MODEL_AT(model, threads, model_thread, index);
     /* A thread that was never named has the first 15 bytes of its program's name. */
     const char *name = model_string(model, thread->name);
-    if (!g_str_has_prefix(model_string(model, model->process.name), name))
-        return g_strdup_printf("%u %s", thread->id, name);
-    return g_strdup_printf("thread %u", thread->id);
+    g_autofree char *plain = g_strdup_printf("thread %u", thread->id);
+    if (g_str_has_prefix(model_string(model, model->process.name), name))
+        return g_steal_pointer(&plain);
+    /* torch.profiler's names already begin that way. */
+    return g_str_has_prefix(name, plain) ? g_strdup(name)
+                                         : g_strdup_printf("%u %s", thread->id, name);
 }
 
 void timeline_threads(struct timeline *timeline) {

@@ -20,14 +20,14 @@ static const char *const verdict_texts[TIMER_VERDICT_COUNT] = {
 };
 
 static const struct table_column columns[] = {
-    {"site", "Second event", CELL_TEXT},
-    {"measured_ns", "Measured", CELL_DURATION},
-    {"operations", "Operations", CELL_COUNT},
-    {"work_ns", "Their GPU time", CELL_DURATION},
+    {"site", "second event", CELL_TEXT},
+    {"measured_ns", "measured", CELL_DURATION},
+    {"operations", "operations", CELL_COUNT},
+    {"work_ns", "their GPU time", CELL_DURATION},
     {"enclosed_ns", NULL, CELL_DURATION},
     {"loading_ns", NULL, CELL_DURATION},
     {"verdict", NULL, CELL_TEXT},
-    {NULL, "What it measured", CELL_TEXT},
+    {NULL, "what it measured", CELL_TEXT},
 };
 
 static const char *label_of(const struct report *report, uint32_t call) {

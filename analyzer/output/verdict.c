@@ -4,6 +4,8 @@
 #include "output/report_sections.h"
 
 #define RARE_OVERLAP_SHARE 0.05
+#define NOTABLE_TRACER_SHARE 0.1
+#define LEAST_SHOWN_SHARE 0.001
 
 static void append_subject(GString *text, const struct report *report) {
     const struct model *model = report->model;
@@ -63,12 +65,26 @@ static bool starts_cuda(enum startup_part part) {
     return part != STARTUP_MODULE_LOAD && part != STARTUP_JIT;
 }
 
-/* The time after start-up, less what later devices and libraries took to start. */
+/* Before the first GPU operation the tracer's work overlaps none, as when it sets up counters. */
+static int64_t tracer_setup_ns(const struct model *model, int64_t from_ns) {
+    int64_t sum_ns = 0;
+    for (uint32_t i = 0; model->ops.count && i < model->spans->len; i++) {
+        const struct model_span *span = MODEL_AT(model, spans, model_span, i);
+        int64_t end_ns = MIN(span->end_ns, model->ops.start_ns[0]);
+        if (span->kind != SPAN_TRACER || span->call == MODEL_NONE || end_ns <= from_ns)
+            continue;
+        sum_ns += MAX(end_ns - MAX(span->start_ns, from_ns), 0);
+        from_ns = end_ns;
+    }
+    return sum_ns;
+}
+
+/* The time after start-up, less what the tracer and later devices and libraries took to start. */
 static int64_t time_after_ns(const struct report *report, int64_t from_ns) {
     const struct model *model = report->model;
     if (model->ops.count)
         from_ns = MIN(from_ns, model->ops.start_ns[0]);
-    int64_t time_ns = model->end_ns - from_ns;
+    int64_t time_ns = model->end_ns - from_ns - tracer_setup_ns(model, from_ns);
     const GArray *costs = report->diagnosis->startup->costs;
     for (uint32_t i = 0; i < costs->len && time_ns > 0; i++) {
         const struct startup_cost *cost = &g_array_index(costs, struct startup_cost, i);
@@ -83,6 +99,10 @@ static void append_work(GString *text, const struct report *report, int64_t from
     const struct activity *activity = report->activity;
     if (!model->calls.count && !model->ops.count) {
         g_string_append(text, "no CUDA calls and no GPU work");
+        if (!model->health.complete)
+            g_string_append(text, " in what could be read");
+        else if (model->health.is_window)
+            g_string_append(text, " within --from and --to");
     } else if (!(model->features & MODEL_HAS_GPU_TIMING)) {
         g_string_append_printf(text, "%s CUDA call%s. GPU work was not timed",
                                units_count(model->calls.count).text,
@@ -93,9 +113,11 @@ static void append_work(GString *text, const struct report *report, int64_t from
     } else {
         int64_t busy_ns = activity->busy_ns / activity->used_device_count;
         double share = units_share(busy_ns, MAX(time_after_ns(report, from_ns), busy_ns));
-        g_string_append_printf(text, "the GPU%s busy %s%s of the time",
+        bool is_whole = health_gpu_is_whole(model),
+             is_floor = !is_whole && share >= LEAST_SHOWN_SHARE;
+        g_string_append_printf(text, "the GPU%s %sbusy %s%s of the time",
                                activity->used_device_count > 1 ? "s were" : " was",
-                               health_gpu_is_whole(model) ? "" : "at least ",
+                               is_whole || is_floor ? "" : "seen ", is_floor ? "at least " : "",
                                units_percent(share).text);
         append_concurrency(text, activity);
     }
@@ -113,6 +135,11 @@ void verdict_print(struct table_sink *sink, const struct report *report) {
     int64_t before_ns = report->diagnosis->path.part_ns[PATH_BEFORE_CUDA];
     if (startup_ns && before_ns > startup_ns)
         g_string_append_printf(text, "%s before CUDA was used, ", units_duration(before_ns).text);
+    int64_t tracer_ns = report->diagnosis->tracer_ns;
+    if (startup_ns && tracer_ns > startup_ns &&
+        units_share(tracer_ns, report->model->end_ns - report->model->start_ns) >=
+            NOTABLE_TRACER_SHARE)
+        g_string_append_printf(text, "tracing %s, ", units_duration(tracer_ns).text);
     if (startup_ns)
         g_string_append_printf(text, "start-up %s, then ", units_duration(startup_ns).text);
     append_work(text, report, MAX(report->model->start_ns, startup_ns ? startup->end_ns : 0));

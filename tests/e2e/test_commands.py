@@ -115,7 +115,7 @@ def test_a_kernels_name_stays_text(lab, command):
 @pytest.mark.parametrize(
     "arguments, words",
     [
-        ("", "expected TRACE"),
+        ("", "name a trace"),
         ("events t --kind kernels", "--kind takes call, kernel"),
         ("stats t --table nope", "--table takes kernels"),
         ("stats t --json --csv", "choose one"),

@@ -3,11 +3,14 @@
 import os
 import pty
 import re
+import shutil
 import subprocess
 
 import pytest
 
 from conftest import ANALYZER, ROOT, line_of
+
+RECORDING = ROOT / "tests/recorded/streams.zst"
 
 
 def words(lab, *arguments):
@@ -117,3 +120,45 @@ def test_every_finding_is_explained(desk):
 def test_the_page_of_findings_is_current(desk):
     """To mend it: gputrace-analyze explain --markdown > docs/findings.md"""
     assert desk.analyze("explain", "--markdown").stdout == (ROOT / "docs/findings.md").read_text()
+
+
+def test_a_mistyped_command_is_not_taken_for_a_missing_trace(desk):
+    assert "is no command" in desk.analyze("timline", RECORDING, status=2).stderr
+    assert "No such file" in desk.analyze("missing.zst", status=2).stderr
+    assert "LD_PRELOAD=libtrace.so" in desk.analyze(status=2).stderr
+
+
+def test_a_trace_beside_its_exports_gets_its_own_report(desk):
+    shutil.copy(RECORDING, desk.trace)
+    shutil.copy(RECORDING, desk.folder / "trace.zst.old")
+    for name in ("trace.json.gz", "trace.sqlite"):
+        desk.analyze("export", desk.trace, "-o", name)
+    assert desk.analyze(desk.folder).stdout == desk.analyze(desk.trace).stdout
+
+
+def test_an_empty_view_says_why_it_is_empty(desk):
+    assert "no GPU work within --from and --to" in words(desk, RECORDING, "--from", "1h")
+    desk.trace.write_bytes(RECORDING.read_bytes()[:1000])
+    assert "no GPU work in what could be read" in words(desk, desk.trace)
+
+
+def test_the_findings_and_the_parts_fit_a_narrow_terminal(desk):
+    top = desk.analyze(RECORDING, COLUMNS=60).stdout.split("Start-up and code loading")[0]
+    assert "Where the" in top and max(map(len, top.splitlines())) <= 60
+
+
+def test_the_tracers_set_up_is_no_calls_own_time(desk):
+    (context,) = [
+        row
+        for row in desk.report("stats", RECORDING)["calls"]
+        if row["name"] == "cuDevicePrimaryCtxRetain"
+    ]
+    context_ns = desk.report(RECORDING)["startup"]["context_ns"]
+    assert abs(context["own_ns"] - context_ns) < (context["total_ns"] - context_ns) / 2
+
+
+def test_light_mode_claims_nothing_about_the_gpu(lab):
+    lab.play("launch=1 sync " * 20, GPUTRACE_MODE="light")
+    text = words(lab, lab.trace)
+    assert "These are the host's times" in text
+    assert "neither loading nor JIT" not in text and "unknown line" not in text

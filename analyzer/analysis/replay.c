@@ -137,7 +137,7 @@ static task_id take_effect(struct host *host, uint32_t call, struct place place,
         call_took_effect(replay->model, call)) {
         uint32_t event = graph_event(replay->graph, call);
         task_id reached =
-            replay_streams_reach(replay->streams, place.stream, waits ? host->events[event] : 0);
+            replay_streams_reach(replay->streams, place, waits ? host->events[event] : 0);
         replay_streams_append(replay->streams, place, reached);
         if (!waits && event)
             host->events[event] = reached;
@@ -182,16 +182,17 @@ static task_id find_awaited(struct host *host, uint32_t call, int64_t now_ns) {
     case WAIT_OWN_END:
         return take_effect(host, call, place, now_ns);
     case WAIT_EVENT:
-        return event ? host->events[event] : replay_streams_reach(replay->streams, place.stream, 0);
+        return event ? host->events[event] : replay_streams_reach(replay->streams, place, 0);
     case WAIT_STREAM:
     case WAIT_OWN_START:
-        return replay_streams_reach(replay->streams, place.stream, 0);
+        return replay_streams_reach(replay->streams, place, 0);
     case WAIT_LOCK:
         return *lock_of(host, call);
     case WAIT_DEVICE:
     case WAIT_IMPLICIT:
         if (changes_to(host, call)->flags & CHANGE_WAIT_OWN_STREAM)
-            return replay_streams_reach(replay->streams, thread_of(host, call)->stream, 0);
+            return replay_streams_reach(
+                replay->streams, (struct place){thread_of(host, call)->stream, MODEL_NONE}, 0);
         return replay_streams_drain(replay->streams, place.stream);
     default:
         return replay->model->calls.first_op[call] == MODEL_NONE

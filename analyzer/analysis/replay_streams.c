@@ -136,10 +136,10 @@ void replay_streams_append(struct replay_streams *streams, struct place place, t
     }
 }
 
-task_id replay_streams_reach(struct replay_streams *streams, uint32_t stream, task_id event) {
-    struct precedents before =
-        replay_streams_precedents(streams, (struct place){stream, MODEL_NONE});
-    return both(streams->schedule, both(streams->schedule, before.tail, before.fence), event);
+task_id replay_streams_reach(struct replay_streams *streams, struct place place, task_id event) {
+    struct precedents before = replay_streams_precedents(streams, place);
+    task_id in_stream = both(streams->schedule, before.tail, before.branch);
+    return both(streams->schedule, both(streams->schedule, in_stream, before.fence), event);
 }
 
 task_id replay_streams_drain(struct replay_streams *streams, uint32_t stream) {

@@ -27,7 +27,7 @@ void replay_streams_append(struct replay_streams *streams, struct place place, t
 
 /* Each gives a task that ends with all the work so far: of the stream and the event, or the
  * context. */
-task_id replay_streams_reach(struct replay_streams *streams, uint32_t stream, task_id event);
+task_id replay_streams_reach(struct replay_streams *streams, struct place place, task_id event);
 task_id replay_streams_drain(struct replay_streams *streams, uint32_t stream);
 
 /* Later work in the stream's context waits for all the work so far. */

@@ -71,7 +71,12 @@ static int64_t home_of_other(const struct search *search, const struct thread_st
     const struct stream_work *served = is_input ? &thread->after : &thread->before;
     if (served->last_call == MODEL_NONE)
         served = is_input ? &thread->before : &thread->after;
-    return served->last_call == MODEL_NONE ? REPLAY_NEW_STREAM : only_stream(search, served);
+    if (served->last_call == MODEL_NONE)
+        return REPLAY_NEW_STREAM;
+    /* A copy beside several streams' work is their input or their result. A memset seldom is all of
+     * theirs. */
+    return kind == CALL_MEMSET ? stream_of(search, served->first_call)
+                               : only_stream(search, served);
 }
 
 /*

@@ -27,6 +27,7 @@ sources = files(
   'launch_bound.c',
   'launch_failed.c',
   'lazy_load.c',
+  'narrow_kernels.c',
   'page_migration.c',
   'pageable_copy.c',
   'pricing.c',

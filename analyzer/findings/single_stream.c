@@ -1,9 +1,7 @@
-#include "findings/groups.h"
+#include "findings/narrow_kernels.h"
 #include "findings/pointers.h"
 #include "model/units.h"
 
-#define MOST_SHARE 0.5f
-#define LEAST_KERNEL_NS 20000 /* shorter ones are no faster to launch than to run */
 #define LEAST_RUN_COUNT 2
 #define MOST_PIECES 48
 
@@ -18,25 +16,19 @@ struct pointer_use {
     uint8_t branch, position;
 };
 
+/* A copy or memset between a run's kernels, which goes where the kernel that it serves does. */
+struct rider {
+    uint32_t call;
+    guint kernel; /* its place in the run */
+};
+
 struct search {
     struct inquiry *inquiry;
     struct groups *apart, *indexed, *alike; /* different pointers; different integers; neither */
     struct pointer_use *uses;
     uint32_t run_number;
+    GArray *riders; /* struct rider, of the current run */
 };
-
-/* A library's kernels are steps of one computation, whatever their arguments. */
-static bool is_narrow(const struct inquiry *inquiry, uint32_t call) {
-    const struct model *model = inquiry->model;
-    uint32_t op = model->calls.first_op[call];
-    if (model->calls.kind[call] != CALL_LAUNCH || model_op_ns(model, op) < LEAST_KERNEL_NS ||
-        graph_demand(inquiry->graph, op)->share > MOST_SHARE ||
-        graph_demand(inquiry->graph, op)->room > MOST_SHARE ||
-        graph_demand(inquiry->graph, op)->awaits_ranks)
-        return false;
-    const struct site *site = inquiry_site(inquiry, call);
-    return site && !site->library;
-}
 
 static string_id kernel_of(const struct model *model, uint32_t call) {
     return model_op_detail(model, model->calls.first_op[call])->name;
@@ -62,14 +54,6 @@ static int branch_with_same_data(const struct search *search, uint32_t call) {
     if (needed != NO_BRANCH)
         return needed;
     return has_own_pointer ? NO_BRANCH : branch;
-}
-
-static void add_kernel(struct groups *groups, uint32_t call, int branch) {
-    const struct inquiry *inquiry = groups->inquiry;
-    uint32_t op = inquiry->model->calls.first_op[call];
-    struct group *group =
-        groups_add(groups, call, model_op_ns(inquiry->model, op), inquiry->graph->ops.held_by[op]);
-    group_edit(group, call, CHANGE_OWN_STREAM, branch);
 }
 
 /* Returns how many branches the kernels fall into, by the pointers that they share. */
@@ -141,16 +125,44 @@ static struct groups *classify(struct search *search, const GArray *run, uint8_t
     return has_same_pointers ? search->alike : NULL;
 }
 
+/* With fewer copies than kernels, each serves them all, and stays in the stream to order them. */
 static void branch_run(struct search *search, GArray *run) {
     g_autofree uint8_t *branches = run->len >= LEAST_RUN_COUNT ? g_new(uint8_t, run->len) : NULL;
     struct groups *groups = branches ? classify(search, run, branches) : NULL;
-    for (guint i = 0; groups && i < run->len; i++)
-        if (branches[i] != JOINS)
-            add_kernel(groups, g_array_index(run, uint32_t, i), branches[i]);
+    guint next_rider = 0, rider_count = search->riders->len >= run->len ? search->riders->len : 0;
+    for (guint i = 0; groups && i < run->len; i++) {
+        struct group *group =
+            branches[i] == JOINS
+                ? NULL
+                : branch_kernel(groups, g_array_index(run, uint32_t, i), branches[i]);
+        for (; next_rider < rider_count; next_rider++) {
+            const struct rider *rider = &g_array_index(search->riders, struct rider, next_rider);
+            if (rider->kernel > i)
+                break;
+            if (group)
+                group_edit(group, rider->call, CHANGE_OWN_STREAM, branches[i]);
+        }
+    }
     g_array_set_size(run, 0);
+    g_array_set_size(search->riders, 0);
 }
 
-/* Runs of narrow kernels that one thread put in one stream, with nothing else in between. */
+/* Takes an upload or memset for the next kernel, and a download for the last. */
+static bool take_rider(struct search *search, const GArray *run, uint32_t call) {
+    const struct graph *graph = search->inquiry->graph;
+    enum call_kind kind = graph->model->calls.kind[call];
+    if (kind != CALL_COPY && kind != CALL_MEMSET)
+        return false;
+    enum engine engine = graph_demand(graph, graph->model->calls.first_op[call])->engine;
+    bool is_input = kind == CALL_MEMSET || engine == ENGINE_UPLOAD;
+    if (!is_input && (engine != ENGINE_DOWNLOAD || !run->len))
+        return false;
+    g_array_append_vals(search->riders, &(struct rider){call, run->len - !is_input}, 1);
+    return true;
+}
+
+/* Runs of narrow kernels that one thread put in one stream, with nothing between but their copies.
+ */
 static void search_thread(struct search *search, uint32_t thread) {
     const struct graph *graph = search->inquiry->graph;
     const struct model_calls *calls = &graph->model->calls;
@@ -158,16 +170,18 @@ static void search_thread(struct search *search, uint32_t thread) {
     uint32_t stream = MODEL_NONE;
     for (uint32_t call = graph->first_calls[thread]; call != MODEL_NONE;
          call = graph->calls.next[call]) {
-        bool has_work = calls->first_op[call] != MODEL_NONE;
         bool waits = wait_drains_work(graph->calls.wait[call]);
-        if (!has_work && !waits)
+        if (calls->first_op[call] == MODEL_NONE && !waits)
             continue;
-        bool fits = has_work && is_narrow(search->inquiry, call);
-        if (run->len && (!fits || graph_call_stream(graph, call) != stream))
-            branch_run(search, run);
+        bool goes_on = !waits && graph_call_stream(graph, call) == stream;
         stream = graph_call_stream(graph, call);
-        if (fits)
+        if (!goes_on && run->len + search->riders->len)
+            branch_run(search, run);
+        if (calls->first_op[call] != MODEL_NONE && !search->inquiry->is_explained[call] &&
+            is_narrow_kernel(search->inquiry, call))
             g_array_append_val(run, call);
+        else if (!waits && !take_rider(search, run, call) && run->len + search->riders->len)
+            branch_run(search, run);
     }
     branch_run(search, run);
 }
@@ -202,7 +216,9 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
     SCOPED_GROUPS indexed = groups_new(inquiry);
     SCOPED_GROUPS alike = groups_new(inquiry);
     g_autofree struct pointer_use *uses = g_new0(struct pointer_use, POINTER_HASH_COUNT);
-    struct search search = {inquiry, &apart, &indexed, &alike, uses};
+    g_autoptr(GArray) riders = g_array_new(FALSE, FALSE, sizeof(struct rider));
+    struct search search = {inquiry, &apart, &indexed, &alike, uses, .riders = riders};
+    report_shared_streams(inquiry, type);
     for (uint32_t thread = 0; thread < inquiry->model->threads->len; thread++)
         search_thread(&search, thread);
     report(&apart, type, "They get different pointers, so they look independent.", false);

@@ -1,0 +1,85 @@
+#include "findings/narrow_kernels.h"
+
+#include "findings/pointers.h"
+#include "model/units.h"
+
+#define MOST_SHARE 0.5f
+#define LEAST_QUEUED_COUNT 3
+
+/* A library's kernels are steps of one computation, whatever their arguments. */
+bool is_narrow_kernel(const struct inquiry *inquiry, uint32_t call) {
+    const struct model *model = inquiry->model;
+    uint32_t op = model->calls.first_op[call];
+    if (model->calls.kind[call] != CALL_LAUNCH || model_op_ns(model, op) < LEAST_KERNEL_NS ||
+        graph_demand(inquiry->graph, op)->share > MOST_SHARE ||
+        graph_demand(inquiry->graph, op)->room > MOST_SHARE ||
+        graph_demand(inquiry->graph, op)->awaits_ranks)
+        return false;
+    const struct site *site = inquiry_site(inquiry, call);
+    return site && !site->library;
+}
+
+struct group *branch_kernel(struct groups *groups, uint32_t call, int branch) {
+    const struct inquiry *inquiry = groups->inquiry;
+    uint32_t op = inquiry->model->calls.first_op[call];
+    struct group *group =
+        groups_add(groups, call, model_op_ns(inquiry->model, op), inquiry->graph->ops.held_by[op]);
+    group_edit(group, call, CHANGE_OWN_STREAM, branch);
+    return group;
+}
+
+/* Whether the kernel was ready but for another thread's kernel, which has other data. */
+static bool follows_other_thread(const struct graph *graph, uint32_t op) {
+    const struct model *model = graph->model;
+    uint32_t call = model->ops.call[op];
+    uint32_t ahead =
+        graph->ops.hold[op] == HOLD_STREAM ? model->ops.call[graph->ops.held_by[op]] : MODEL_NONE;
+    return call != MODEL_NONE && ahead != MODEL_NONE &&
+           model->calls.thread[ahead] != model->calls.thread[call] &&
+           (!launch_pointer(model, call, 0) ||
+            model_call_args(model, call)->other != model_call_args(model, ahead)->other);
+}
+
+/* Threads that keep queueing behind each other in one stream each get a branch of it. */
+static void search_across_threads(struct groups *groups) {
+    const struct inquiry *inquiry = groups->inquiry;
+    const struct model *model = inquiry->model;
+    g_autofree uint32_t *kernel_counts = g_new0(uint32_t, 2 * (size_t)model->streams->len);
+    uint32_t *queued_counts = kernel_counts + model->streams->len;
+    for (uint32_t op = 0; op < model->ops.count; op++) {
+        kernel_counts[model->ops.stream[op]] += model->ops.kind[op] == OP_KERNEL;
+        if (follows_other_thread(inquiry->graph, op) &&
+            is_narrow_kernel(inquiry, model->ops.call[op]))
+            queued_counts[model->ops.stream[op]]++;
+    }
+    g_autofree struct group **latest = g_new0(struct group *, model->threads->len);
+    for (uint32_t call = 0; call < model->calls.count; call++) {
+        uint32_t stream = model->calls.stream[call], thread = model->calls.thread[call];
+        if (stream == MODEL_NONE ||
+            queued_counts[stream] < MAX(LEAST_QUEUED_COUNT, kernel_counts[stream] / 3))
+            continue;
+        if (model->calls.first_op[call] != MODEL_NONE && is_narrow_kernel(inquiry, call)) {
+            latest[thread] = branch_kernel(groups, call, (int)(thread % REPLAY_BRANCHES));
+            inquiry->is_explained[call] = true;
+        } else if (latest[thread]) {
+            group_edit(latest[thread], call, CHANGE_OWN_STREAM, thread % REPLAY_BRANCHES);
+        }
+    }
+}
+
+void report_shared_streams(struct inquiry *inquiry, const struct finding_type *type) {
+    SCOPED_GROUPS groups = groups_new(inquiry);
+    if (inquiry->model->threads->len > 1)
+        search_across_threads(&groups);
+    for (guint i = 0; i < groups.all->len; i++) {
+        struct finding *finding = group_report(&groups, groups_at(&groups, i), type);
+        g_autofree char *kernel = inquiry_describe_op(inquiry, finding->example.op);
+        finding->headline = g_strdup("several threads' small kernels queue in one stream");
+        finding->detail = g_strdup_printf(
+            "Each launch of %s uses about %s of the GPU, and waits for the other threads' kernels.",
+            kernel, units_percent(graph_demand(inquiry->graph, finding->example.op)->share).text);
+        finding->fix =
+            g_strdup("Give each thread its own stream, such as cudaStreamPerThread, and wait on "
+                     "that. The saving assumes that no thread's kernels need another's results.");
+    }
+}

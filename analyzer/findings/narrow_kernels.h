@@ -1,0 +1,18 @@
+/* Kernels that leave most of the GPU free, for the single-stream rule's two cases. */
+#ifndef GPUTRACE_FINDINGS_NARROW_KERNELS_H
+#define GPUTRACE_FINDINGS_NARROW_KERNELS_H
+
+#include "findings/groups.h"
+
+#define LEAST_KERNEL_NS 20000 /* shorter ones are no faster to launch than to run */
+
+/* The call must have an operation. */
+bool is_narrow_kernel(const struct inquiry *inquiry, uint32_t call);
+
+/* Adds a launch to its site's group, with the edit that moves it to a branch of its stream. */
+struct group *branch_kernel(struct groups *groups, uint32_t call, int branch);
+
+/* Reports the streams in which several threads' narrow kernels queue, and marks them explained. */
+void report_shared_streams(struct inquiry *inquiry, const struct finding_type *type);
+
+#endif

@@ -5,6 +5,7 @@
 enum {
     USUAL_QUEUE_DEPTH = 1024,
     NEARLY_FULL_DEPTH = 900,
+    MOST_RACING_CALLS = 64,
     LEAST_TELLING_WAIT_NS = 200000,
 };
 
@@ -257,6 +258,26 @@ static void set_awaited(struct order *order, uint32_t call, struct release await
         calls->awaited[call] = awaited.op;
 }
 
+/* Other threads' launches were still on their way to the stream, so it waited only for those
+ * before. */
+static bool outran_launches(const struct order *order, uint32_t call, uint32_t stream,
+                            struct release *awaited) {
+    const struct model *model = order->model;
+    const GArray *queue = order->streams[stream].queue;
+    struct release latest = NO_RELEASE;
+    for (guint i = queue ? queue->len : 0, reach = MOST_RACING_CALLS; i-- > 0 && reach--;) {
+        uint32_t op = g_array_index(queue, uint32_t, i);
+        if (model->ops.end_ns[op] <= model->calls.end_ns[call] + HOST_SKEW_NS)
+            take_later(&latest, (struct release){model->ops.end_ns[op], op, MODEL_NONE},
+                       HOLD_STREAM);
+        else if (model->ops.call[op] == MODEL_NONE ||
+                 model->calls.thread[model->ops.call[op]] == model->calls.thread[call])
+            return false;
+    }
+    *awaited = latest;
+    return true;
+}
+
 static void explain_wait(struct order *order, uint32_t call, uint32_t stream) {
     struct graph *graph = order->graph;
     const struct model_calls *calls = &order->model->calls;
@@ -289,7 +310,8 @@ static void explain_wait(struct order *order, uint32_t call, uint32_t stream) {
         awaited = stream_ready(order, stream, call);
     }
     int64_t skew_ns = is_certain ? 100 * HOST_SKEW_NS : HOST_SKEW_NS;
-    if (awaited.time_ns > calls->end_ns[call] + skew_ns)
+    if (awaited.time_ns > calls->end_ns[call] + skew_ns &&
+        !(is_certain && wait == WAIT_STREAM && outran_launches(order, call, stream, &awaited)))
         return;
     graph->calls.wait[call] = wait;
     set_awaited(order, call, awaited);

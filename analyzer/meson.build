@@ -6,6 +6,7 @@ analyzer_libraries = [
   dependency('libelf'),
   dependency('smartcols'),
   dependency('sqlite3'),
+  dependency('threads'),
   dependency('yajl'),
   dependency('zlib'),
   cc.find_library('m'),

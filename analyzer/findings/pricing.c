@@ -1,5 +1,7 @@
 #include "findings/pricing.h"
 
+#include <pthread.h>
+
 #include "analysis/parallel.h"
 #include "findings/inquiry.h"
 #include "model/units.h"
@@ -18,16 +20,17 @@ struct pricing {
     diagnosis_progress progress;
     void *progress_data;
     guint replay_count;
-    GMutex progress_lock;
+    pthread_mutex_t progress_lock; /* GLib's is invisible to ThreadSanitizer */
     int64_t alone_end_ns[MOST_PRICED];
+    int64_t together_end_ns; /* with every would-be warning's fix; unknown for fewer than two */
 };
 
 static int64_t replay(struct pricing *pricing, const GPtrArray *fixes) {
-    g_mutex_lock(&pricing->progress_lock);
+    pthread_mutex_lock(&pricing->progress_lock);
     double done = pricing->replay_count++ / (pricing->priced->len + 2.0);
     if (pricing->progress)
         pricing->progress(0.5 + 0.5 * MIN(done, 1), pricing->progress_data);
-    g_mutex_unlock(&pricing->progress_lock);
+    pthread_mutex_unlock(&pricing->progress_lock);
     return replay_end_ns(pricing->diagnosis->graph, fixes);
 }
 
@@ -37,27 +40,36 @@ static int64_t saving_to(const struct pricing *pricing, int64_t end_ns) {
     return CLAMP(pricing->baseline_ns - end_ns, 0, model->end_ns - model->start_ns);
 }
 
-/* One priced finding's fix, or past the last of them none. */
-static void replay_alone(guint index, void *data) {
-    struct pricing *pricing = data;
-    if (index == pricing->priced->len) {
-        pricing->baseline_ns = replay(pricing, NULL);
-        return;
-    }
-    g_autoptr(GPtrArray) fixes = g_ptr_array_new();
-    g_ptr_array_add(fixes, ((struct finding *)g_ptr_array_index(pricing->priced, index))->edits);
-    pricing->alone_end_ns[index] = replay(pricing, fixes);
-}
-
-/* With the fixes of all the findings that are still warnings, but for one. */
-static int64_t saving_together(struct pricing *pricing, const struct finding *left_out) {
-    g_autoptr(GPtrArray) fixes = g_ptr_array_new();
+/* Adds the fixes of all the findings that are still warnings but one. Returns the last, or NULL. */
+static const struct finding *add_warnings(GPtrArray *fixes, const struct pricing *pricing,
+                                          const struct finding *left_out) {
     const struct finding *last = NULL;
     for (guint i = 0; i < pricing->priced->len; i++) {
         const struct finding *finding = g_ptr_array_index(pricing->priced, i);
         if (finding != left_out && finding->severity == SEVERITY_WARNING)
             g_ptr_array_add(fixes, (last = finding)->edits);
     }
+    return last;
+}
+
+/* The replays that need no other's result: each fix alone, then none, then all. */
+static void replay_first_round(guint index, void *data) {
+    struct pricing *pricing = data;
+    const GPtrArray *priced = pricing->priced;
+    g_autoptr(GPtrArray) fixes = g_ptr_array_new();
+    if (index < priced->len) {
+        g_ptr_array_add(fixes, ((struct finding *)g_ptr_array_index(priced, index))->edits);
+        pricing->alone_end_ns[index] = replay(pricing, fixes);
+    } else if (index == priced->len) {
+        pricing->baseline_ns = replay(pricing, NULL);
+    } else if (add_warnings(fixes, pricing, NULL) && fixes->len > 1) {
+        pricing->together_end_ns = replay(pricing, fixes);
+    }
+}
+
+static int64_t saving_together(struct pricing *pricing, const struct finding *left_out) {
+    g_autoptr(GPtrArray) fixes = g_ptr_array_new();
+    const struct finding *last = add_warnings(fixes, pricing, left_out);
     if (fixes->len < 2)
         return last ? last->saving_ns : 0;
     return saving_to(pricing, replay(pricing, fixes));
@@ -109,7 +121,9 @@ static void price_beside_others(guint index, void *data) {
  * are left out one at a time, since of two that make up for each other one must stay.
  */
 static void settle_warnings(struct pricing *pricing) {
-    int64_t together_ns = saving_together(pricing, NULL);
+    int64_t together_ns = pricing->together_end_ns == MODEL_UNKNOWN_NS
+                              ? saving_together(pricing, NULL)
+                              : saving_to(pricing, pricing->together_end_ns);
     guint warning_count = 0;
     for (guint i = pricing->priced->len; i-- > 0;) {
         struct finding *finding = g_ptr_array_index(pricing->priced, i);
@@ -162,12 +176,13 @@ void pricing_run(struct diagnosis *diagnosis, diagnosis_progress progress, void 
             MAX((int64_t)(WARNING_SHARE * (double)diagnosis->working_ns), LEAST_WARNING_NS),
         .mention_ns =
             MAX((int64_t)(INQUIRY_MENTION_SHARE * (double)diagnosis->working_ns), LEAST_MENTION_NS),
+        .together_end_ns = MODEL_UNKNOWN_NS,
         .progress = progress,
-        .progress_data = progress_data};
-    g_mutex_init(&pricing.progress_lock);
+        .progress_data = progress_data,
+        .progress_lock = PTHREAD_MUTEX_INITIALIZER};
     choose(&pricing);
     if (priced->len)
-        parallel_for(priced->len + 1, replay_alone, &pricing);
+        parallel_for(priced->len + 2, replay_first_round, &pricing);
     for (guint i = 0; i < priced->len; i++) {
         struct finding *finding = g_ptr_array_index(priced, i);
         finding->saving_ns = saving_to(&pricing, pricing.alone_end_ns[i]);
@@ -175,7 +190,6 @@ void pricing_run(struct diagnosis *diagnosis, diagnosis_progress progress, void 
             make_conditional(finding);
     }
     settle_warnings(&pricing);
-    g_mutex_clear(&pricing.progress_lock);
     for (guint i = diagnosis->findings->len; i-- > 0;)
         if (!is_worth_mention(&pricing, g_ptr_array_index(diagnosis->findings, i)))
             g_ptr_array_remove_index(diagnosis->findings, i);

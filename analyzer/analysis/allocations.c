@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "format/hash.h"
+#include "model/order.h"
 
 #define RESULT_OUT_OF_MEMORY 2 /* from the driver and the runtime alike */
 
@@ -258,7 +259,7 @@ uint64_t allocations_reachable_bytes(const struct allocations *allocations, uint
 
 static int by_bytes_held(gconstpointer a, gconstpointer b) {
     const struct memory_holder *left = a, *right = b;
-    return (left->bytes < right->bytes) - (left->bytes > right->bytes);
+    return ORDER_COMPARE(right->bytes, left->bytes);
 }
 
 GArray *allocations_holders(const struct allocations *allocations, struct symbols *symbols,

@@ -1,5 +1,7 @@
 #include "analysis/communication.h"
 
+#include "model/order.h"
+
 #include <string.h>
 
 struct device_sets {
@@ -93,7 +95,7 @@ static GArray *survey_mpi(struct survey *survey, const GArray *compute) {
 
 static int by_total_time(const void *left, const void *right) {
     const struct collective *a = left, *b = right;
-    return (a->total_ns < b->total_ns) - (a->total_ns > b->total_ns);
+    return ORDER_COMPARE(b->total_ns, a->total_ns);
 }
 
 static void survey_all(struct survey *survey) {

@@ -1,6 +1,7 @@
 #include "analysis/copy_rates.h"
 
 #include "analysis/traffic.h"
+#include "model/order.h"
 
 enum {
     SIZE_CLASS_COUNT = 17
@@ -59,7 +60,7 @@ static struct copy_rate *row_for(GArray *rates, GHashTable *rows, const struct m
 
 static int by_total_time(gconstpointer a, gconstpointer b) {
     const struct copy_rate *left = a, *right = b;
-    return (left->total_ns < right->total_ns) - (left->total_ns > right->total_ns);
+    return ORDER_COMPARE(right->total_ns, left->total_ns);
 }
 
 GArray *copy_rates_new(const struct model *model) {

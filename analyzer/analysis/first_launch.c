@@ -1,6 +1,7 @@
 #include "analysis/first_launch.h"
 
 #include "analysis/tally.h"
+#include "model/order.h"
 
 enum {
     LATER_MAX_COUNT = 255, /* enough for a median */
@@ -104,7 +105,7 @@ static struct first_launch compare(const struct graph *graph, const struct start
 
 static int compare_extras(gconstpointer a, gconstpointer b) {
     const struct first_launch *left = a, *right = b;
-    return (left->extra_ns < right->extra_ns) - (left->extra_ns > right->extra_ns);
+    return ORDER_COMPARE(right->extra_ns, left->extra_ns);
 }
 
 GArray *first_launches_new(const struct graph *graph, const struct startup *startup) {

@@ -1,5 +1,7 @@
 #include "analysis/kernel_profile.h"
 
+#include "model/order.h"
+
 /* Shares of the peak rate. Streaming kernels reach 80 to 95% of it. */
 #define LIMITING_SHARE 0.6
 #define PARTLY_LIMITING_SHARE 0.3
@@ -80,7 +82,7 @@ static void settle(struct tally *tally, const struct model *model) {
 
 static int by_total_time(gconstpointer a, gconstpointer b) {
     const struct kernel_profile *left = a, *right = b;
-    return (left->total_ns < right->total_ns) - (left->total_ns > right->total_ns);
+    return ORDER_COMPARE(right->total_ns, left->total_ns);
 }
 
 GArray *kernel_profiles_new(const struct model *model, const struct allocations *allocations) {

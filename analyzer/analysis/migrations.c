@@ -1,5 +1,7 @@
 #include "analysis/migrations.h"
 
+#include "model/order.h"
+
 /* Walks the migrations, and the calls that steer them, forward in time. */
 struct sweep {
     const struct model *model;
@@ -167,7 +169,7 @@ static void charge_kernel(struct sweep *sweep, const struct model_migration *mig
 /* Both kinds of row begin with the index that they are sorted by. */
 static int by_leading_index(gconstpointer a, gconstpointer b) {
     uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    return (left > right) - (left < right);
+    return ORDER_COMPARE(left, right);
 }
 
 struct migrations *migrations_new(const struct model *model,

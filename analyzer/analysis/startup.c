@@ -2,6 +2,7 @@
 
 #include "analysis/graph.h"
 #include "analysis/stretches.h"
+#include "model/order.h"
 
 /* In a source that shows no start-up, a call this long on an idle GPU did some. */
 #define LEAST_UNSPLIT_NS 50000000
@@ -116,7 +117,7 @@ static void charge_calls(struct account *account) {
 static int by_start(gconstpointer a, gconstpointer b) {
     int64_t left_ns = ((const struct startup_cost *)a)->start_ns;
     int64_t right_ns = ((const struct startup_cost *)b)->start_ns;
-    return (left_ns > right_ns) - (left_ns < right_ns);
+    return ORDER_COMPARE(left_ns, right_ns);
 }
 
 static void total(struct startup *startup, const struct model *model) {

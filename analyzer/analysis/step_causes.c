@@ -3,6 +3,7 @@
 #include "analysis/communication.h"
 #include "analysis/loop.h"
 #include "model/interner.h"
+#include "model/order.h"
 
 enum {
     MAX_CAUSES = 3
@@ -152,7 +153,7 @@ static void charge_step(struct ledger *ledger, const struct steps *steps, const 
 
 static int by_extra_time(const void *left, const void *right) {
     const struct entry *a = left, *b = right;
-    return (a->cause.extra_ns < b->cause.extra_ns) - (a->cause.extra_ns > b->cause.extra_ns);
+    return ORDER_COMPARE(b->cause.extra_ns, a->cause.extra_ns);
 }
 
 GArray *step_causes_new(const struct model *model, struct symbols *symbols,

@@ -1,6 +1,7 @@
 #include "analysis/timers.h"
 
 #include "analysis/stretches.h"
+#include "model/order.h"
 
 enum {
     /* Pairs that share an early first event would otherwise take quadratic time. */
@@ -29,7 +30,7 @@ static int64_t loading_between(const struct startup *startup, int64_t start_ns, 
 
 static int by_index(gconstpointer a, gconstpointer b) {
     uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    return (left > right) - (left < right);
+    return ORDER_COMPARE(left, right);
 }
 
 static void measure_work(struct timer *timer, const struct model *model, GArray *ops) {

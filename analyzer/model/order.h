@@ -6,6 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* For comparison functions: negative if a is the less. A macro, so that any type of number will do.
+ */
+#define ORDER_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 /*
  * A new array of the indices 0 to count - 1, stably sorted by key. Among equal keys the larger tie
  * comes first; ties may be NULL.

@@ -1,3 +1,4 @@
+#include "model/order.h"
 #include "output/memory_view.h"
 
 /* The migrations of one kernel, or of the allocations of one site. */
@@ -22,7 +23,7 @@ static int by_cost(gconstpointer a, gconstpointer b) {
     const struct migration_row *left = a, *right = b;
     int64_t left_ns = left->stall_ns ? left->stall_ns : left->totals.transfer_ns;
     int64_t right_ns = right->stall_ns ? right->stall_ns : right->totals.transfer_ns;
-    return (left_ns < right_ns) - (left_ns > right_ns);
+    return ORDER_COMPARE(right_ns, left_ns);
 }
 
 static GArray *rows_by_kernel(const struct memory_view *view) {

@@ -2,6 +2,7 @@
 #include "analysis/call_site.h"
 #include "analysis/first_launch.h"
 #include "model/interner.h"
+#include "model/order.h"
 #include "model/units.h"
 #include "output/report_sections.h"
 #include "output/text.h"
@@ -25,7 +26,7 @@ struct trigger {
 
 static int compare_triggers(gconstpointer a, gconstpointer b) {
     const struct trigger *left = a, *right = b;
-    return (left->cost_ns < right->cost_ns) - (left->cost_ns > right->cost_ns);
+    return ORDER_COMPARE(right->cost_ns, left->cost_ns);
 }
 
 static GArray *triggers_new(const struct report *report) {

@@ -1,11 +1,12 @@
 /* Turns the rows that an import gathered into a joined model on the run's own clock. */
+#include "model/order.h"
 #include "model/units.h"
 #include "read/import_infer.h"
 
 static int compare_facts(const void *a, const void *b) {
     uint32_t first = ((const struct import_fact *)a)->correlation;
     uint32_t second = ((const struct import_fact *)b)->correlation;
-    return (first > second) - (first < second);
+    return ORDER_COMPARE(first, second);
 }
 
 static void fact_absorb(struct import_fact *fact, const struct import_fact *more) {

@@ -1,5 +1,7 @@
 #include "read/import_infer.h"
 
+#include "model/order.h"
+
 /* Calls of other threads that may lie between a span and the start of its own call. */
 #define SPAN_SEARCH_CALLS 64
 
@@ -9,7 +11,7 @@
 static int compare_starts(const void *a, const void *b) {
     int64_t first = ((const struct call_row *)a)->start_ns;
     int64_t second = ((const struct call_row *)b)->start_ns;
-    return (first > second) - (first < second);
+    return ORDER_COMPARE(first, second);
 }
 
 static const struct call_row *enclosing_call(const GArray *calls, const struct model_span *span) {

@@ -1,8 +1,8 @@
 #include "read/kineto_stacks.h"
 
-#include <string.h>
+#include "model/order.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#include <string.h>
 
 struct open_function {
     const struct scope_row *row;
@@ -12,10 +12,10 @@ struct open_function {
 static int compare_rows(const void *a, const void *b) {
     const struct scope_row *first = a, *second = b;
     if (first->thread_id != second->thread_id)
-        return COMPARE(first->thread_id, second->thread_id);
+        return ORDER_COMPARE(first->thread_id, second->thread_id);
     if (first->start_ns != second->start_ns)
-        return COMPARE(first->start_ns, second->start_ns);
-    return COMPARE(second->end_ns, first->end_ns);
+        return ORDER_COMPARE(first->start_ns, second->start_ns);
+    return ORDER_COMPARE(second->end_ns, first->end_ns);
 }
 
 static uint32_t thread_id_of(const struct model *model, const struct call_row *call) {
@@ -25,8 +25,8 @@ static uint32_t thread_id_of(const struct model *model, const struct call_row *c
 static int compare_calls(const void *a, const void *b, void *model) {
     const struct call_row *first = a, *second = b;
     if (first->thread != second->thread)
-        return COMPARE(thread_id_of(model, first), thread_id_of(model, second));
-    return COMPARE(first->start_ns, second->start_ns);
+        return ORDER_COMPARE(thread_id_of(model, first), thread_id_of(model, second));
+    return ORDER_COMPARE(first->start_ns, second->start_ns);
 }
 
 static struct model_symbol parse_symbol(struct model *model, string_id name) {

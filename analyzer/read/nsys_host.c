@@ -1,4 +1,5 @@
 /* The host's side of an Nsight Systems export. */
+#include "model/order.h"
 #include "read/call_names.h"
 #include "read/import_own.h"
 #include "read/nsys_parts.h"
@@ -26,7 +27,7 @@ static int compare_chain_rows(const void *a, const void *b) {
     const struct chain_row *first = a, *second = b;
     if (first->id != second->id)
         return first->id < second->id ? -1 : 1;
-    return (first->depth < second->depth) - (first->depth > second->depth);
+    return ORDER_COMPARE(second->depth, first->depth);
 }
 
 static uint32_t module_index(struct model *model, GHashTable *modules, string_id path) {

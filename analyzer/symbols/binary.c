@@ -1,6 +1,8 @@
 /* libdwfl would search each table from its start for every address, so this keeps indices. */
 #include "symbols/binary.h"
 
+#include "model/order.h"
+
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -116,7 +118,7 @@ bool binary_is_stripped(const struct binary *binary) {
 
 static int compare_extents(gconstpointer a, gconstpointer b) {
     const struct extent *left = a, *right = b;
-    return (left->low > right->low) - (left->low < right->low);
+    return ORDER_COMPARE(left->low, right->low);
 }
 
 static struct extent *extent_around(GArray *extents, uint64_t address) {

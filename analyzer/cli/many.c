@@ -7,8 +7,8 @@
 #include "read/summary.h"
 
 static bool looks_like_trace(const char *name) {
-    static const char *const suffixes[] = {".zst", ".json", ".json.gz", ".sqlite",
-                                           (".json" UNFINISHED_SUFFIX)};
+    static const char *const suffixes[] = {".zst",     ".zst.gz", ".json",
+                                           ".json.gz", ".sqlite", (".json" UNFINISHED_SUFFIX)};
     for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++)
         if (g_str_has_suffix(name, suffixes[i]))
             return name[0] != '.';
@@ -148,6 +148,9 @@ enum exit_status many_report(const struct invocation *invocation, bool shows_all
         job_note(job, "Left out: %s.", cause->message);
         job->complete &= g_error_matches(cause, ANALYZER_ERROR, ERROR_FOREIGN);
     }
+    if (invocation->argument_count == 2 && job->members->len == 2 && !job->rank_count)
+        job_note(job, "They are read as two processes of one job. To compare two runs, use "
+                      "`gputrace-analyze diff`.");
     if (!job->complete)
         cli_warn("warning: some of the traces are incomplete or unreadable; see the notes");
     struct table_sink sink = invocation_begin_output(invocation);

@@ -236,7 +236,8 @@ static bool advance(struct event_source *source, const struct event_query *query
     return source->head.kind;
 }
 
-static void put_events(struct table *table, const struct event_query *query) {
+/* Returns whether there were any. */
+static bool put_events(struct table *table, const struct event_query *query) {
     const struct model *model = query->model;
     struct event_source sources[] = {{range_event, model->ranges->len},
                                      {call_event, model->calls.count},
@@ -244,16 +245,18 @@ static void put_events(struct table *table, const struct event_query *query) {
                                      {op_event, model->ops.count}};
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
         advance(&sources[i], query);
-    for (;;) {
+    for (bool has_any = false;;) {
         struct event_source *first = NULL;
         for (struct event_source *source = sources; source < sources + G_N_ELEMENTS(sources);
              source++)
             if (source->head.kind && (!first || source->head.start_ns < first->head.start_ns))
                 first = source;
         if (!first)
-            return;
-        if (is_wanted(query, &first->head))
+            return has_any;
+        if (is_wanted(query, &first->head)) {
             put_event(table, query, &first->head);
+            has_any = true;
+        }
         advance(first, query);
     }
 }
@@ -285,6 +288,8 @@ void event_table(struct table_sink *sink, const struct event_query *query) {
         {stack, stack, CELL_TEXT},
     };
     struct table *table = table_begin(sink, "events", NULL, columns, G_N_ELEMENTS(columns));
-    put_events(table, query);
+    bool has_any = put_events(table, query);
     table_end(table);
+    if (!has_any && sink->format == FORMAT_TEXT)
+        page_paragraph(sink->page, 0, STYLE_PLAIN, "No event matches.");
 }

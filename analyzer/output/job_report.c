@@ -166,7 +166,7 @@ static void print_place(const struct page *page, const struct job *job,
     g_autofree char *hold = describe_hold(job, finding);
     bool are_several = finding->members->len > 1;
     page_paragraph(page, FINDING_INDENT, STYLE_PLAIN, "On %s, %s%s%s.%s%s", members,
-                   units_times(finding->count).text, are_several ? "; shown for " : "",
+                   units_times(finding->count).text, are_several ? " in all; shown for " : "",
                    are_several ? member : "", hold ? " " : "", hold ? hold : "");
 }
 

@@ -92,10 +92,12 @@ static void append_figures(GString *text, const struct loop_view *view) {
         g_string_append_printf(text, "each ending with %s%s%s",
                                symbols_call_name(view->symbols, steps->last_call),
                                site ? " at " : "", site ? site->label : "");
-    g_string_append_printf(text, ": median %s", units_duration(steps->median_ns).text);
+    g_string_append_printf(text, ": %s%s", steady_count(steps) > 1 ? "median " : "",
+                           units_duration(steps->median_ns).text);
     if (steady_count(steps) >= P99_MIN_STEPS)
         g_string_append_printf(text, ", p99 %s", units_duration(steps->p99_ns).text);
-    g_string_append_printf(text, ", longest %s", units_duration(steps->max_ns).text);
+    if (steady_count(steps) > 1)
+        g_string_append_printf(text, ", longest %s", units_duration(steps->max_ns).text);
     if (steps->warmup_count)
         g_string_append_printf(text, ", after %u step%s of warm-up that took %s",
                                steps->warmup_count, units_plural(steps->warmup_count),
@@ -107,7 +109,7 @@ static void append_figures(GString *text, const struct loop_view *view) {
 
 void loop_view_print(const struct page *page, const struct loop_view *view) {
     const struct steps *steps = view->steps;
-    if (!view->idle->len && steps->count < (steps->range_name ? 1 : GUESSED_MIN_STEPS))
+    if (!steps->count && !view->idle->len)
         return;
     g_autoptr(GString) text = g_string_new(NULL);
     if (steps->count)
@@ -196,7 +198,8 @@ void loop_view_report(struct table_sink *sink, const struct loop_view *view) {
         loop_view_json(sink->json, view);
         communication_json(sink->json, view);
     } else {
-        loop_view_print(sink->page, view);
+        if (view->idle->len || view->steps->range_name || view->steps->count >= GUESSED_MIN_STEPS)
+            loop_view_print(sink->page, view);
         communication_print(sink->page, view);
     }
     communication_table(sink, view->model, view->symbols, view->communication,

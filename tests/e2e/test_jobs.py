@@ -141,7 +141,7 @@ def test_the_job_gains_until_another_rank_is_last(desk):
     (finding,) = report["findings"]
     assert (finding["saving_ns"], finding["count"]) == (300 * MS, 300)
     said = text(desk, ".")
-    assert "a.py:7 On ranks 0-1, 3, 300 times" in said and "still wait for rank 2" in said
+    assert "a.py:7 On ranks 0-1, 3, 300 times in all" in said and "still wait for rank 2" in said
     assert "\x1b" not in said
 
 

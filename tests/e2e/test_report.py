@@ -1,5 +1,6 @@
 """The report's shape, and `explain`."""
 
+import gzip
 import os
 import pty
 import re
@@ -138,6 +139,7 @@ def test_a_trace_beside_its_exports_gets_its_own_report(desk):
 
 def test_an_empty_view_says_why_it_is_empty(desk):
     assert "no GPU work within --from and --to" in words(desk, RECORDING, "--from", "1h")
+    assert words(desk, "events", RECORDING, "--name", "absent") == "No event matches."
     desk.trace.write_bytes(RECORDING.read_bytes()[:1000])
     assert "no GPU work in what could be read" in words(desk, desk.trace)
 
@@ -162,3 +164,13 @@ def test_light_mode_claims_nothing_about_the_gpu(lab):
     text = words(lab, lab.trace)
     assert "These are the host's times" in text
     assert "neither loading nor JIT" not in text and "unknown line" not in text
+
+
+def test_a_directory_may_hold_a_gzipped_trace(desk):
+    (desk.folder / "trace.zst.gz").write_bytes(gzip.compress(RECORDING.read_bytes()))
+    assert words(desk, desk.folder) == words(desk, RECORDING)
+
+
+def test_two_runs_given_together_are_pointed_to_diff(lab):
+    lab.play("launch=1 sync")
+    assert "use `gputrace-analyze diff`" in words(lab, lab.trace, RECORDING)

@@ -55,4 +55,12 @@ struct finding {
     GArray *edits;       /* struct replay_edit: the fix, for the replay; may be empty */
 };
 
+/* When its worst instance began, or MODEL_UNKNOWN_NS. */
+static inline int64_t finding_example_ns(const struct model *model, const struct finding *finding) {
+    if (finding->example.call != MODEL_NONE)
+        return model->calls.start_ns[finding->example.call];
+    return finding->example.op != MODEL_NONE ? model->ops.start_ns[finding->example.op]
+                                             : MODEL_UNKNOWN_NS;
+}
+
 #endif

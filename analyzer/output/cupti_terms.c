@@ -116,10 +116,3 @@ struct cupti_wait cupti_events_follow(struct cupti_events *events, uint32_t call
         wait.type = CUPTI_SYNC_NONE;
     return wait;
 }
-
-int64_t finding_example_ns(const struct model *model, const struct finding *finding) {
-    if (finding->example.call != MODEL_NONE)
-        return model->calls.start_ns[finding->example.call];
-    return finding->example.op != MODEL_NONE ? model->ops.start_ns[finding->example.op]
-                                             : MODEL_UNKNOWN_NS;
-}

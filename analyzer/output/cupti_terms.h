@@ -2,7 +2,7 @@
 #ifndef GPUTRACE_OUTPUT_CUPTI_TERMS_H
 #define GPUTRACE_OUTPUT_CUPTI_TERMS_H
 
-#include "findings/finding.h"
+#include "model/model.h"
 
 /* By CUPTI's code: "HtoD", with the two ends in words. */
 struct cupti_copy_kind {
@@ -59,8 +59,5 @@ struct cupti_wait cupti_events_follow(struct cupti_events *events, uint32_t call
 
 /* A small number, from 1, for the event that the call names; 0 if none. */
 uint32_t cupti_event_id(struct cupti_events *events, uint32_t call);
-
-/* When a finding's worst instance began, or MODEL_UNKNOWN_NS. */
-int64_t finding_example_ns(const struct model *model, const struct finding *finding);
 
 #endif

@@ -3,15 +3,12 @@
 #include "output/site_json.h"
 
 static void put_example(struct json *json, const struct report *report,
-                        const struct finding_example *example) {
-    const struct model *model = report->model;
+                        const struct finding *finding) {
+    const struct finding_example *example = &finding->example;
     struct symbols *symbols = report->symbols;
     bool has_call = example->call != MODEL_NONE, has_op = example->op != MODEL_NONE;
     json_begin_object(json, "example");
-    json_int(json, "start_ns",
-             has_call ? model->calls.start_ns[example->call]
-             : has_op ? model->ops.start_ns[example->op]
-                      : MODEL_UNKNOWN_NS);
+    json_int(json, "start_ns", finding_example_ns(report->model, finding));
     json_string(json, "call", has_call ? symbols_call_name(symbols, example->call) : NULL);
     json_string(json, "operation", has_op ? symbols_op_name(symbols, example->op) : NULL);
     json_string(json, "waited_for",
@@ -36,7 +33,7 @@ void findings_json(struct table_sink *sink, const struct report *report) {
         json_string(json, "detail", finding->detail);
         json_string(json, "fix", finding->fix);
         site_json(json, finding->site);
-        put_example(json, report, &finding->example);
+        put_example(json, report, finding);
         json_end_object(json);
     }
     json_end_array(json);

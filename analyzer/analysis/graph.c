@@ -1,6 +1,17 @@
 #include "analysis/graph_passes.h"
+#include "analysis/parallel.h"
 
 #define ORIGIN_REACH 16 /* handoffs, between other threads, to look back past */
+
+/* From here on, the passes over the GPU and over the host share nothing that either writes. */
+static void finish_side(guint side, void *graph) {
+    if (side == 0) {
+        graph_explain_contention(graph);
+        return;
+    }
+    graph_infer_handoffs(graph);
+    graph_split_costs(graph);
+}
 
 struct graph *graph_new(const struct model *model) {
     size_t ops = model->ops.count, calls = model->calls.count;
@@ -20,9 +31,7 @@ struct graph *graph_new(const struct model *model) {
     graph_link_calls(graph);
     graph_place_strays(graph);
     graph_explain_order(graph);
-    graph_explain_contention(graph);
-    graph_infer_handoffs(graph);
-    graph_split_costs(graph);
+    parallel_for(2, finish_side, graph);
     return graph;
 }
 

@@ -20,8 +20,8 @@ struct release {
 
 struct stream_state {
     struct release tail;
-    GArray *queue; /* of each call, its last operation */
-    guint finished_count;
+    uint32_t *queue; /* of each call, its last operation */
+    size_t queued_count, finished_count;
     uint32_t untimed_epoch_plus_one; /* when it last got work with no times; 0 once that is over */
 };
 
@@ -92,13 +92,10 @@ static void advance(struct order *order, uint32_t stream, uint32_t call, struct 
 /* How many calls' work the stream still held at that time. */
 static uint32_t queue_length(struct order *order, uint32_t stream, int64_t time_ns) {
     struct stream_state *state = &order->streams[stream];
-    if (!state->queue)
-        return 0;
-    while (state->finished_count < state->queue->len &&
-           order->model->ops.end_ns[g_array_index(state->queue, uint32_t, state->finished_count)] <=
-               time_ns)
+    while (state->finished_count < state->queued_count &&
+           order->model->ops.end_ns[state->queue[state->finished_count]] <= time_ns)
         state->finished_count++;
-    return state->queue->len - state->finished_count;
+    return state->queued_count - state->finished_count;
 }
 
 /* Untimed work is over once its stream has been waited for, or has timed work behind it. */
@@ -114,9 +111,10 @@ static void enqueue(struct order *order, uint32_t stream, uint32_t call, uint32_
     advance(order, stream, call,
             (struct release){order->model->ops.end_ns[op], op, MODEL_NONE, HOLD_STREAM});
     set_untimed(order, stream, false);
-    if (!state->queue)
-        state->queue = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    g_array_append_val(state->queue, op);
+    /* It doubles, so a count that is a power of two means a full one. */
+    if (!(state->queued_count & (state->queued_count - 1)))
+        state->queue = g_renew(uint32_t, state->queue, MAX(2 * state->queued_count, 1));
+    state->queue[state->queued_count++] = op;
 }
 
 static void hold_by_channel(struct order *order, uint32_t op, struct release *best) {
@@ -224,7 +222,7 @@ static enum wait wait_by_evidence(struct order *order, uint32_t call, uint32_t s
         queue_length(order, stream, end_ns);
         const struct stream_state *state = &order->streams[stream];
         if (state->finished_count) {
-            awaited->op = g_array_index(state->queue, uint32_t, state->finished_count - 1);
+            awaited->op = state->queue[state->finished_count - 1];
             awaited->time_ns = model->ops.end_ns[awaited->op];
         }
         order->saw_full_queue = true;
@@ -263,10 +261,10 @@ static void set_awaited(struct order *order, uint32_t call, struct release await
 static bool outran_launches(const struct order *order, uint32_t call, uint32_t stream,
                             struct release *awaited) {
     const struct model *model = order->model;
-    const GArray *queue = order->streams[stream].queue;
+    const struct stream_state *state = &order->streams[stream];
     struct release latest = NO_RELEASE;
-    for (guint i = queue ? queue->len : 0, reach = MOST_RACING_CALLS; i-- > 0 && reach--;) {
-        uint32_t op = g_array_index(queue, uint32_t, i);
+    for (size_t i = state->queued_count, reach = MOST_RACING_CALLS; i-- > 0 && reach--;) {
+        uint32_t op = state->queue[i];
         if (model->ops.end_ns[op] <= model->calls.end_ns[call] + HOST_SKEW_NS)
             take_later(&latest, (struct release){model->ops.end_ns[op], op, MODEL_NONE},
                        HOLD_STREAM);
@@ -418,7 +416,7 @@ static struct order order_new(struct graph *graph) {
 
 static void order_release(struct order *order) {
     for (uint32_t i = 0; i < order->model->streams->len; i++)
-        g_clear_pointer(&order->streams[i].queue, g_array_unref);
+        g_free(order->streams[i].queue);
     g_free(order->streams);
     g_free(order->contexts);
     g_free(order->events);

@@ -158,12 +158,12 @@ static int64_t own_cost_ns(const struct host *host, uint32_t call) {
     return MAX((int64_t)graph->calls.own_ns[call] - changes->shorter_call_ns, 0);
 }
 
-static void resume_call(struct host *host, uint32_t call, int64_t now_ns) {
+static void resume_call(struct host *host, uint32_t call, struct place place, int64_t now_ns) {
     const struct graph *graph = host->replay.graph;
     int64_t end_ns = now_ns + own_cost_ns(host, call);
     if (wait_of(host, call) != WAIT_OWN_END) {
         int64_t before_end_ns = graph->model->calls.end_ns[call] - graph_issue_ns(graph, call);
-        take_effect(host, call, place_of(host, call), MAX(end_ns - before_end_ns, now_ns));
+        take_effect(host, call, place, MAX(end_ns - before_end_ns, now_ns));
     }
     end_call(host, call, end_ns);
 }
@@ -174,10 +174,9 @@ static task_id *lock_of(const struct host *host, uint32_t call) {
                                              : model_stream(host->replay.model, stream)->context];
 }
 
-static task_id find_awaited(struct host *host, uint32_t call, int64_t now_ns) {
+static task_id find_awaited(struct host *host, uint32_t call, struct place place, int64_t now_ns) {
     struct replay *replay = &host->replay;
     uint32_t event = graph_event(replay->graph, call);
-    struct place place = place_of(host, call);
     switch (wait_of(host, call)) {
     case WAIT_OWN_END:
         return take_effect(host, call, place, now_ns);
@@ -206,7 +205,8 @@ static void start_call(uint32_t call, int64_t now_ns, void *data) {
     struct schedule *schedule = host->replay.schedule;
     if (host->replay.prediction)
         host->replay.prediction->call_start_ns[call] = now_ns;
-    task_id awaited = find_awaited(host, call, now_ns);
+    struct place place = place_of(host, call);
+    task_id awaited = find_awaited(host, call, place, now_ns);
     if (schedule_is_pending(schedule, awaited)) {
         if (graph_holds_driver(host->replay.graph, call) && wait_of(host, call) != WAIT_NONE)
             *lock_of(host, call) = awaited;
@@ -215,7 +215,7 @@ static void start_call(uint32_t call, int64_t now_ns, void *data) {
         schedule_after_end(schedule, task, awaited, 0);
         schedule_submit(schedule, task);
     } else {
-        resume_call(host, call, now_ns);
+        resume_call(host, call, place, now_ns);
     }
     if (host->replay.graph->strays->len)
         replay_work_issue_strays(&host->replay, call + 1, now_ns);
@@ -225,7 +225,7 @@ static void on_task_end(const struct task_plan *plan, int64_t start_ns, int64_t 
                         void *data) {
     struct host *host = data;
     if (plan->kind == TASK_CALL_RESUMES) {
-        resume_call(host, plan->subject, end_ns);
+        resume_call(host, plan->subject, place_of(host, plan->subject), end_ns);
         return;
     }
     host->replay.prediction->op_start_ns[plan->subject] = start_ns;

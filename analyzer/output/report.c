@@ -1,5 +1,23 @@
 #include "output/report.h"
 
+#include "analysis/parallel.h"
+
+/* Symbols are resolved on demand, so all that needs them stays in one thread. */
+static void fill_part(guint part, void *data) {
+    struct report *report = data;
+    const struct model *model = report->model;
+    struct symbols *symbols = report->symbols;
+    const struct diagnosis *diagnosis = report->diagnosis;
+    if (part == 1) {
+        report->activity = activity_new(model);
+        return;
+    }
+    report->stats = stats_new();
+    stats_add(report->stats, model, symbols, STATS_ALL_GROUPS & ~(1u << STATS_DELAYS));
+    report->memory = memory_view_new(model, symbols);
+    report->loop = loop_view_new(model, symbols, diagnosis->steps, diagnosis->idle);
+}
+
 struct report *report_new(const struct diagnosis *diagnosis) {
     const struct model *model = diagnosis->model;
     struct symbols *symbols = diagnosis->symbols;
@@ -7,11 +25,7 @@ struct report *report_new(const struct diagnosis *diagnosis) {
     report->model = model;
     report->symbols = symbols;
     report->diagnosis = diagnosis;
-    report->activity = activity_new(model);
-    report->stats = stats_new();
-    stats_add(report->stats, model, symbols, STATS_ALL_GROUPS & ~(1u << STATS_DELAYS));
-    report->memory = memory_view_new(model, symbols);
-    report->loop = loop_view_new(model, symbols, diagnosis->steps, diagnosis->idle);
+    parallel_for(2, fill_part, report);
     return report;
 }
 

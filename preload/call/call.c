@@ -24,9 +24,10 @@ enum {
 /* These return at once as a rule, so light mode takes their stack only when they do not. */
 static const uint64_t quick_kinds =
     KIND_BIT(CALL_LAUNCH) | KIND_BIT(CALL_GRAPH_LAUNCH) | KIND_BIT(CALL_HOST_FUNCTION) |
-    KIND_BIT(CALL_MEMSET) | KIND_BIT(CALL_STREAM_QUERY) | KIND_BIT(CALL_STREAM_WAIT) |
-    KIND_BIT(CALL_EVENT_CREATE) | KIND_BIT(CALL_EVENT_DESTROY) | KIND_BIT(CALL_EVENT_RECORD) |
-    KIND_BIT(CALL_EVENT_QUERY) | KIND_BIT(CALL_FUNCTION_LOOKUP) | KIND_BIT(CALL_STREAM_VALUE);
+    KIND_BIT(CALL_COPY) | KIND_BIT(CALL_MEMSET) | KIND_BIT(CALL_STREAM_QUERY) |
+    KIND_BIT(CALL_STREAM_WAIT) | KIND_BIT(CALL_EVENT_CREATE) | KIND_BIT(CALL_EVENT_DESTROY) |
+    KIND_BIT(CALL_EVENT_RECORD) | KIND_BIT(CALL_EVENT_QUERY) | KIND_BIT(CALL_FUNCTION_LOOKUP) |
+    KIND_BIT(CALL_STREAM_VALUE);
 
 struct thread_calls {
     const struct call_type *outer_type; /* NULL outside an outer call */
@@ -154,7 +155,18 @@ struct record_call *call_open(struct hooked_call *call, struct call_type *type,
     return call->record;
 }
 
+static inline bool may_block_host(const struct record_call *copy) {
+    return !(copy->flags & CALL_FLAG_ASYNC) || copy->source == MEMORY_PAGEABLE ||
+           copy->destination == MEMORY_PAGEABLE;
+}
+
 void call_start(struct hooked_call *call) {
+    /* Only its arguments tell whether a copy is one of the quick calls. */
+    if (!call->has_stack && call->record->kind == CALL_COPY && timing_now() == TIMING_LIGHT_MODE &&
+        may_block_host(call->record)) {
+        take_stacks(call->record, call->caller_sp);
+        call->has_stack = true;
+    }
     if (call->record == &call->own)
         call->own.start_ns = clock_now_ns();
     if (timing_now() != TIMING_OUTSIDE_RANGE)

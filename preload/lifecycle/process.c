@@ -25,7 +25,7 @@
 
 enum {
     NATIVE_DEPTH = 64,
-    NATIVE_DEPTH_UNDER_PYTHON = 32,
+    NATIVE_DEPTH_UNDER_PYTHON = 16,
     MAX_CLOSING_LINES = 3, /* for a run whose processes have no ranks */
 };
 

@@ -75,8 +75,13 @@ def test_streams_run_one_at_a_time_and_then_together(tool):
 
 @pytest.mark.parametrize("phase", ["first_loop_ms", "second_loop_ms"])
 def test_streams_keep_their_speed(phase):
-    untraced, traced = record("streams", "untraced"), record("streams")
-    assert traced.number(phase) == pytest.approx(untraced.number(phase), rel=0.03)
+    untraced_ms, traced_ms = (
+        statistics.median(
+            record("streams", tool, name=f"streams {turn}").number(phase) for turn in range(5)
+        )
+        for tool in ("untraced", "traced")
+    )
+    assert traced_ms == pytest.approx(untraced_ms, rel=0.03)
 
 
 def test_the_second_loop_of_streams_confirms_the_saving_of_the_first():

@@ -84,6 +84,9 @@ struct dram_sampler {
 #define PARAMS(type, name, ...) type name = {.structSize = type##_STRUCT_SIZE, __VA_ARGS__}
 #define CALL(sampler, function, params) succeeded(sampler, #function, (sampler)->function(params))
 
+/* It also refuses a size that it does not know, so a struct that has grown is given its old one. */
+#define SIZE_UP_TO(params, field) (offsetof(__typeof__(params), field) + sizeof(void *))
+
 static bool succeeded(struct dram_sampler *sampler, const char *step, CUptiResult result) {
     sampler->step = step;
     sampler->result = result;
@@ -125,6 +128,7 @@ static bool choose_metrics(struct dram_sampler *sampler) {
         PARAMS(CUpti_Profiler_Host_Initialize_Params, host,
                .profilerType = CUPTI_PROFILER_TYPE_PM_SAMPLING, .pChipName = sampler->chip,
                .pCounterAvailabilityImage = sampler->availability.data);
+        host.structSize = SIZE_UP_TO(host, pHostObject);
         if (!CALL(sampler, cuptiProfilerHostInitialize, &host))
             return false;
         sampler->host = host.pHostObject;

@@ -10,6 +10,7 @@ enum {
     MOST_LAG_NS = 5000000,
     MOST_WAKE_UP_NS = 500000,
     CHANCE_FACTOR = 4,
+    MOST_CALLS_TOGETHER = 4,
 };
 
 struct candidate {
@@ -65,6 +66,17 @@ static bool propose_joins(struct inference *inference, uint32_t call, int64_t ga
     return last_calls->len < length_before;
 }
 
+/* How long its thread had ended no call, before the few that ended together with this one. */
+static int64_t spacing_before_ns(const struct graph *graph, uint32_t call) {
+    const int64_t *end_ns = graph->model->calls.end_ns;
+    uint32_t before = call;
+    for (int i = 0;
+         i < MOST_CALLS_TOGETHER && (before = graph->calls.previous[before]) != MODEL_NONE; i++)
+        if (end_ns[call] - end_ns[before] >= LEAST_GAP_NS)
+            return end_ns[call] - end_ns[before];
+    return 0;
+}
+
 static void consider(struct inference *inference, uint32_t call) {
     const struct model_calls *calls = inference->calls;
     uint32_t previous = inference->graph->calls.previous[call], other = inference->last_ended;
@@ -92,7 +104,7 @@ static void consider(struct inference *inference, uint32_t call) {
     /* A producer goes straight on, so there the lag must be far less than chance would make it. */
     bool is_prompt = others_count && inference->graph->calls.awaited[other] != MODEL_NONE &&
                      lag_ns < MOST_WAKE_UP_NS &&
-                     (uint64_t)lag_ns * CHANCE_FACTOR < (uint64_t)gap_ns / others_count;
+                     lag_ns * CHANCE_FACTOR < spacing_before_ns(inference->graph, other);
     bool fits = is_prompt || (other_worked && went_quiet && lag_ns < MIN(gap_ns / 2, MOST_LAG_NS));
     struct votes *votes = &inference->votes[calls->stack[call] + 1];
     votes->in_favour += fits;

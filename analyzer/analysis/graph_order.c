@@ -202,7 +202,8 @@ static bool was_locked_out(const struct graph *graph, uint32_t call, uint32_t ho
     return calls->thread[holder] != calls->thread[call] && calls->kind[call] != CALL_MPI &&
            release_ns - calls->start_ns[call] >= USUAL_LATENCY_NS &&
            calls->end_ns[call] >= release_ns &&
-           calls->end_ns[call] < calls->end_ns[holder] + LEAST_TELLING_WAIT_NS;
+           calls->end_ns[call] - calls->end_ns[holder] <
+               MAX(LEAST_TELLING_WAIT_NS, (release_ns - calls->start_ns[call]) / 2);
 }
 
 /* Waits that no rule promises: each needs a reason, and timing that leaves little doubt. */

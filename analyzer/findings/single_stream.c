@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "findings/narrow_kernels.h"
 #include "findings/pointers.h"
 #include "model/units.h"
@@ -24,7 +26,8 @@ struct rider {
 
 struct search {
     struct inquiry *inquiry;
-    struct groups *apart, *indexed, *alike; /* different pointers; different integers; neither */
+    /* With different pointers; different integers; integers that are not known; none of these. */
+    struct groups *apart, *indexed, *opaque, *alike;
     struct pointer_use *uses;
     uint32_t run_number;
     GArray *riders; /* struct rider, of the current run */
@@ -94,6 +97,22 @@ static bool branch_by_numbers(const struct model *model, const GArray *run, uint
     return seen_count > 1;
 }
 
+/* The integers inside a struct are not hashed, so equal hashes say nothing about them. */
+static bool takes_struct(const struct inquiry *inquiry, uint32_t call) {
+    const char *signature = symbols_kernel_name(inquiry->symbols, kernel_of(inquiry->model, call));
+    const char *open = strrchr(signature, '(');
+    g_auto(GStrv) parameters = g_strsplit_set(open ? open + 1 : "", ",)", -1);
+    static const char *const plain[] = {"",     "bool",  "char",   "short", "int",
+                                        "long", "float", "double", NULL};
+    for (char **parameter = parameters; *parameter; parameter++) {
+        const char *last_word = strrchr(*parameter, ' ');
+        if (!strchr(*parameter, '*') &&
+            !g_strv_contains(plain, last_word ? last_word + 1 : *parameter))
+            return true;
+    }
+    return false;
+}
+
 static bool ran_beside_others(const struct model *model, uint32_t op) {
     return (op && model->ops.end_ns[op - 1] > model->ops.start_ns[op] + LEAST_KERNEL_NS / 2 &&
             model->ops.kind[op - 1] == OP_KERNEL) ||
@@ -122,7 +141,10 @@ static struct groups *classify(struct search *search, const GArray *run, uint8_t
         return search->indexed;
     for (guint i = 0; i < run->len; i++)
         branches[i] = i % REPLAY_BRANCHES;
-    return has_same_pointers ? search->alike : NULL;
+    if (!has_same_pointers)
+        return NULL;
+    return run->len <= MOST_PIECES && takes_struct(search->inquiry, first) ? search->opaque
+                                                                           : search->alike;
 }
 
 /* With fewer copies than kernels, each serves them all, and stays in the stream to order them. */
@@ -214,10 +236,11 @@ static void report(struct groups *groups, const struct finding_type *type, const
 static void find(struct inquiry *inquiry, const struct finding_type *type) {
     SCOPED_GROUPS apart = groups_new(inquiry);
     SCOPED_GROUPS indexed = groups_new(inquiry);
+    SCOPED_GROUPS opaque = groups_new(inquiry);
     SCOPED_GROUPS alike = groups_new(inquiry);
     g_autofree struct pointer_use *uses = g_new0(struct pointer_use, POINTER_HASH_COUNT);
     g_autoptr(GArray) riders = g_array_new(FALSE, FALSE, sizeof(struct rider));
-    struct search search = {inquiry, &apart, &indexed, &alike, uses, .riders = riders};
+    struct search search = {inquiry, &apart, &indexed, &opaque, &alike, uses, .riders = riders};
     report_shared_streams(inquiry, type);
     for (uint32_t thread = 0; thread < inquiry->model->threads->len; thread++)
         search_thread(&search, thread);
@@ -225,6 +248,10 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
     report(&indexed, type,
            "They get the same pointers and different integers: if those count steps rather than "
            "pick pieces, this does not apply.",
+           false);
+    report(&opaque, type,
+           "They get the same pointers in a struct, whose integers the trace does not show: unless "
+           "those pick different pieces, this does not apply.",
            false);
     report(&alike, type,
            "They get the same pointers, so each probably needs the last one's results.", true);

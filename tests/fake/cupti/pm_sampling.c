@@ -17,6 +17,11 @@
 
 #include "fake_cupti.h"
 
+/* Measured: CUPTI 13.0 refuses the larger size that 13.2's header gives this struct. */
+#undef CUpti_Profiler_Host_Initialize_Params_STRUCT_SIZE
+#define CUpti_Profiler_Host_Initialize_Params_STRUCT_SIZE                                          \
+    (offsetof(CUpti_Profiler_Host_Initialize_Params, pHostObject) + sizeof(void *))
+
 #define BLOB_BYTES 64
 #define MAX_DEVICES 8
 

@@ -1,0 +1,56 @@
+"""Real H100 recordings keep telling their stories, and every format version still opens whole."""
+
+import pytest
+
+from records import ROOT
+
+RECORDED = ROOT / "tests/recorded"
+
+# Never re-record these: each is what a released tracer wrote.
+FORMAT_TOTALS = {
+    "1.0": {
+        "wall_ns": 234854391,
+        "calls": 72,
+        "kernels": 6,
+        "kernel_ns": 6367,
+        "copies": 10,
+        "memsets": 6,
+        "gpu_busy_ns": 29695,
+    },
+}
+
+
+def problems(report):
+    return [
+        (finding["id"], finding["site"]["label"])
+        for finding in report["findings"]
+        if finding["severity"] != "info"
+    ]
+
+
+@pytest.mark.parametrize("trace", sorted(RECORDED.glob("format/*.zst")), ids=lambda t: t.stem)
+def test_each_format_version_opens_whole(desk, trace):
+    report = desk.report(trace)
+    assert report["health"]["complete"] and report["health"]["dropped_records"] == 0
+    assert FORMAT_TOTALS[trace.stem].items() <= report["totals"].items()
+
+
+@pytest.mark.parametrize(
+    "name, cause, place",
+    [
+        ("streams", "single-stream", "streams.cu:51"),
+        ("token_server", "lazy-load", "token_server.py:27"),
+        ("fault", "sticky-error", "first_launch.cu:45"),
+        ("wrong_arch", "launch-failed", "vector_add.cu:45"),
+        ("hang", "stuck", "endings.cu:33"),
+    ],
+)
+def test_the_one_problem_is_named(desk, name, cause, place):
+    assert problems(desk.report(RECORDED / f"{name}.zst")) == [(cause, place)]
+
+
+def test_a_kernel_that_runs_from_cache_has_next_to_no_traffic(desk):
+    report = desk.report(RECORDED / "bandwidth_dram.zst")
+    (kernel,) = report["kernels"]
+    assert 0 < kernel["dram_bytes"] < 1 << 20
+    assert problems(report) == []

@@ -39,6 +39,11 @@ static void launch_badly(const char *unused) {
     EXPECT(1, cudaLaunchKernel(kernel, size, size, FAKE_ARGS(1), 0, stream)); /* bad launch */
 }
 
+static void launch_for_another_gpu(const char *unused) {
+    static struct fake_kernel foreign = {"foreign", FAKE_WRONG_ARCH};
+    EXPECT(cudaErrorNoKernelImageForDevice, FAKE_LAUNCH(foreign, stream, 200));
+}
+
 static void fail_an_assert(const char *unused) {
     OK(FAKE_LAUNCH(*kernel, stream, FAKE_MS, .fails = true));
     EXPECT(cudaErrorAssert, cudaDeviceSynchronize());
@@ -229,6 +234,7 @@ static const struct {
     {"launch", launch},
     {"long", launch_long},
     {"bad-launch", launch_badly},
+    {"foreign", launch_for_another_gpu},
     {"assert", fail_an_assert},
     {"sync", synchronize},
     {"stream", new_stream},

@@ -229,9 +229,11 @@ void call_runtime_enter(struct call_type *type, uint32_t correlation, const char
             return;
         abandon_outer();
     }
+    own.outer_epoch = atomic_load_explicit(&type->epoch, memory_order_relaxed);
+    if (own.outer_epoch % 2)
+        return;
     own.outer_type = type;
     own.outer_sp = caller_sp;
-    own.outer_epoch = atomic_load_explicit(&type->epoch, memory_order_relaxed);
     own.outer_is_filled = own.outer_has_hooked = own.outer_has_nested = false;
     begin_record(&own.outer, type);
     own.outer.correlation = correlation;
@@ -280,7 +282,7 @@ bool call_outer_leave(const struct call_type *type, int result, const char *cons
     return is_worth_a_record || own.outer_has_hooked;
 }
 
-void call_type_silenced(struct call_type *type) {
+void call_type_advance_epoch(struct call_type *type) {
     atomic_fetch_add(&type->epoch, 1);
 }
 

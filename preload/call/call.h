@@ -26,7 +26,7 @@ struct call_type {
     uint8_t kind;   /* enum call_kind */
     uint16_t flags; /* enum call_flag */
     _Atomic uint32_t name_id;
-    atomic_uint epoch; /* rises when its callback is switched off */
+    atomic_uint epoch; /* odd while its callback is being switched off */
 };
 
 /* A hooked call in progress, on the hook's stack. */
@@ -60,9 +60,11 @@ void call_runtime_enter(struct call_type *type, uint32_t correlation, const char
 bool call_outer_leave(const struct call_type *type, int result, const char *const *symbol,
                       const char *caller_sp);
 
-/* Call it when the type's callback is switched off: a thread may now not hear that its call ended.
+/*
+ * Call it before and after switching the type's callback off. A call that spans either may never
+ * hear that it ended, and one that begins in between is left to the hooks.
  */
-void call_type_silenced(struct call_type *type);
+void call_type_advance_epoch(struct call_type *type);
 
 /* While muted, the thread's CUDA calls are the tracer's own. Returns the state before. */
 bool call_mute(bool is_muted);

@@ -89,9 +89,11 @@ static void set_enabled(CUpti_CallbackDomain domain, uint32_t id, bool is_enable
         domain == CUPTI_CB_DOMAIN_RUNTIME_API ? &runtime_callbacks[id] : &driver_callbacks[id];
     if (!callback->is_wanted)
         return;
+    if (!is_enabled)
+        call_type_advance_epoch(&callback->type);
     cupti.EnableCallback(is_enabled, subscriber, domain, id);
     if (!is_enabled)
-        call_type_silenced(&callback->type);
+        call_type_advance_epoch(&callback->type);
 }
 
 void callbacks_enable(bool is_enabled) {

@@ -282,8 +282,9 @@ bool call_outer_leave(const struct call_type *type, int result, const char *cons
     return is_worth_a_record || own.outer_has_hooked;
 }
 
-void call_type_advance_epoch(struct call_type *type) {
-    atomic_fetch_add(&type->epoch, 1);
+void call_type_silence(struct call_type *type, bool is_silent) {
+    if (type->epoch % 2 != is_silent)
+        atomic_fetch_add(&type->epoch, 1);
 }
 
 bool call_mute(bool is_muted) {

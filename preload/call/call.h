@@ -26,7 +26,7 @@ struct call_type {
     uint8_t kind;   /* enum call_kind */
     uint16_t flags; /* enum call_flag */
     _Atomic uint32_t name_id;
-    atomic_uint epoch; /* odd while its callback is being switched off */
+    atomic_uint epoch; /* odd while it is silenced */
 };
 
 /* A hooked call in progress, on the hook's stack. */
@@ -61,10 +61,11 @@ bool call_outer_leave(const struct call_type *type, int result, const char *cons
                       const char *caller_sp);
 
 /*
- * Call it before and after switching the type's callback off. A call that spans either may never
- * hear that it ended, and one that begins in between is left to the hooks.
+ * Silence a type before its callback is switched off, and end that after it is back on. A call that
+ * spans the change may never hear that it ended, and one that begins meanwhile is left to the
+ * hooks.
  */
-void call_type_advance_epoch(struct call_type *type);
+void call_type_silence(struct call_type *type, bool is_silent);
 
 /* While muted, the thread's CUDA calls are the tracer's own. Returns the state before. */
 bool call_mute(bool is_muted);

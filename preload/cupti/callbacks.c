@@ -90,10 +90,10 @@ static void set_enabled(CUpti_CallbackDomain domain, uint32_t id, bool is_enable
     if (!callback->is_wanted)
         return;
     if (!is_enabled)
-        call_type_advance_epoch(&callback->type);
+        call_type_silence(&callback->type, true);
     cupti.EnableCallback(is_enabled, subscriber, domain, id);
-    if (!is_enabled)
-        call_type_advance_epoch(&callback->type);
+    if (is_enabled)
+        call_type_silence(&callback->type, false);
 }
 
 void callbacks_enable(bool is_enabled) {

@@ -1,6 +1,7 @@
 #include "analysis/activity.h"
 
 #include "analysis/heap.h"
+#include "model/order.h"
 
 /* One device's sweep through time. */
 struct sweep {
@@ -122,8 +123,7 @@ static uint64_t stream_order(const struct model *model, gconstpointer index) {
 }
 
 static int compare_streams(gconstpointer a, gconstpointer b, gpointer model) {
-    return (stream_order(model, a) > stream_order(model, b)) -
-           (stream_order(model, a) < stream_order(model, b));
+    return ORDER_COMPARE(stream_order(model, a), stream_order(model, b));
 }
 
 GArray *activity_used_streams(const struct activity *activity, const struct model *model) {

@@ -4,6 +4,8 @@
  */
 #include "analysis/graph_passes.h"
 
+#include "model/order.h"
+
 /* By call, the greatest correlation so far: CUPTI hands them out in the order of the calls. */
 static uint32_t *correlations_reached(const struct model_calls *calls) {
     uint32_t *reached = g_new(uint32_t, calls->count);
@@ -38,7 +40,7 @@ static void explain(struct graph *graph, uint32_t op, uint32_t before) {
 static int by_calls_before(gconstpointer a, gconstpointer b) {
     uint32_t left = ((const struct stray *)a)->calls_before;
     uint32_t right = ((const struct stray *)b)->calls_before;
-    return (left > right) - (left < right);
+    return ORDER_COMPARE(left, right);
 }
 
 void graph_place_strays(struct graph *graph) {

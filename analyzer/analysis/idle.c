@@ -3,6 +3,7 @@
 #include "analysis/loop.h"
 #include "analysis/range_names.h"
 #include "analysis/stretches.h"
+#include "model/order.h"
 
 enum {
     PAUSE_MIN_NS = 1000000,
@@ -156,7 +157,7 @@ static int by_place_and_length(const void *left, const void *right) {
     const struct pause *a = *(struct pause *const *)left, *b = *(struct pause *const *)right;
     if (a->place != b->place)
         return a->place < b->place ? -1 : 1;
-    return (pause_ns(a) > pause_ns(b)) - (pause_ns(a) < pause_ns(b));
+    return ORDER_COMPARE(pause_ns(a), pause_ns(b));
 }
 
 /* Whether these pauses, which end at one place and are sorted by length, look like arrivals. */

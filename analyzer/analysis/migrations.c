@@ -20,7 +20,7 @@ struct running_kernel {
 };
 
 static int by_address(gconstpointer a, gconstpointer b) {
-    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+    return ORDER_COMPARE((uintptr_t)a, (uintptr_t)b);
 }
 
 /* A free waits for the kernels before it, so a block counts until another takes its place. */

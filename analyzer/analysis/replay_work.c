@@ -3,6 +3,8 @@
 
 #include "analysis/replay_state.h"
 
+#include "model/order.h"
+
 /* Measured latencies, for a constraint that did not bind in the recorded run. */
 enum {
     AFTER_CALL_NS = 1500,
@@ -80,7 +82,7 @@ static void wait_for_precedents(struct replay *replay, uint32_t op, task_id task
 
 static int by_op(const void *op, const void *issued) {
     uint32_t left = *(const uint32_t *)op, right = ((const struct issued_op *)issued)->op;
-    return (left > right) - (left < right);
+    return ORDER_COMPARE(left, right);
 }
 
 /* The task of the latest of this call's operations that had ended when `op` started, or 0. */

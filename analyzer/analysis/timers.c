@@ -28,15 +28,10 @@ static int64_t loading_between(const struct startup *startup, int64_t start_ns, 
     return loading_ns;
 }
 
-static int by_index(gconstpointer a, gconstpointer b) {
-    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    return ORDER_COMPARE(left, right);
-}
-
 static void measure_work(struct timer *timer, const struct model *model, GArray *ops) {
     int64_t from_ns = timer->pair->start_ns - EDGE_NS, to_ns = timer->pair->end_ns + EDGE_NS;
     g_autoptr(GArray) busy = stretches_new();
-    g_array_sort(ops, by_index);
+    g_array_sort(ops, order_compare_indices);
     for (guint i = 0; i < ops->len; i++) {
         uint32_t op = g_array_index(ops, uint32_t, i);
         stretches_add(busy, model->ops.start_ns[op], model->ops.end_ns[op]);

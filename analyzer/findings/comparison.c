@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "model/order.h"
 #include "model/units.h"
 
 /* Kernel counts further apart than this mean that the runs did different work, or fused it. */
@@ -54,8 +55,7 @@ static int compare_candidates(const void *a, const void *b) {
     const struct candidate *first = a, *second = b;
     if (first->likeness != second->likeness)
         return (int)first->likeness - (int)second->likeness;
-    return (first->distance_lines > second->distance_lines) -
-           (first->distance_lines < second->distance_lines);
+    return ORDER_COMPARE(first->distance_lines, second->distance_lines);
 }
 
 static GArray *find_candidates(const struct digest *before, const struct digest *after) {
@@ -126,7 +126,7 @@ int64_t row_pair_change_ns(const struct row_pair *pair) {
 
 static int compare_row_pairs(const void *a, const void *b) {
     int64_t first = labs(row_pair_change_ns(a)), second = labs(row_pair_change_ns(b));
-    return (first < second) - (first > second);
+    return ORDER_COMPARE(second, first);
 }
 
 static const char *key_of(const struct stats_row *row, bool is_short) {

@@ -5,6 +5,7 @@
 #include "findings/fold.h"
 #include "findings/inquiry.h"
 #include "findings/pricing.h"
+#include "model/order.h"
 
 static void finding_free(gpointer data) {
     struct finding *finding = data;
@@ -23,9 +24,8 @@ static int by_importance(gconstpointer a, gconstpointer b) {
     if (left->saving_ns != right->saving_ns)
         return left->saving_ns > right->saving_ns ? -1 : 1;
     if (left->severity == SEVERITY_ERROR) /* the first failure often causes the rest */
-        return (left->example.call > right->example.call) -
-               (left->example.call < right->example.call);
-    return (left->cost_ns < right->cost_ns) - (left->cost_ns > right->cost_ns);
+        return ORDER_COMPARE(left->example.call, right->example.call);
+    return ORDER_COMPARE(right->cost_ns, left->cost_ns);
 }
 
 static void run_rules(struct diagnosis *diagnosis) {

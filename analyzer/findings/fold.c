@@ -1,5 +1,6 @@
 #include "findings/fold.h"
 
+#include "model/order.h"
 #include "model/units.h"
 
 enum {
@@ -15,7 +16,7 @@ static int foldable_first_by_cost(gconstpointer a, gconstpointer b) {
     const struct finding *left = *(struct finding *const *)a, *right = *(struct finding *const *)b;
     if (can_fold(left) != can_fold(right))
         return can_fold(left) ? -1 : 1;
-    return (left->cost_ns < right->cost_ns) - (left->cost_ns > right->cost_ns);
+    return ORDER_COMPARE(right->cost_ns, left->cost_ns);
 }
 
 static void fold_into(struct finding *kept, struct finding *const *rest, guint count) {

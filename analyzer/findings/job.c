@@ -1,5 +1,6 @@
 #include "findings/job.h"
 
+#include "model/order.h"
 #include "model/units.h"
 
 enum {
@@ -50,17 +51,13 @@ char *job_members_name(const struct job *job, const GArray *members) {
     return g_string_free(text, false);
 }
 
-static int compare(int64_t a, int64_t b) {
-    return (a > b) - (a < b);
-}
-
 /* Equal for a trace and its own summary, wherever they lie. */
 static int by_process(const struct summary *a, const struct summary *b) {
-    int order = compare(a->rank, b->rank);
-    order = order ? order : compare(b->gpu_busy_ns, a->gpu_busy_ns);
-    order = order ? order : compare(b->wall_ns, a->wall_ns);
+    int order = ORDER_COMPARE(a->rank, b->rank);
+    order = order ? order : ORDER_COMPARE(b->gpu_busy_ns, a->gpu_busy_ns);
+    order = order ? order : ORDER_COMPARE(b->wall_ns, a->wall_ns);
     order = order ? order : g_strcmp0(a->host, b->host);
-    return order ? order : compare(a->pid, b->pid);
+    return order ? order : ORDER_COMPARE(a->pid, b->pid);
 }
 
 static int by_rank(const void *left, const void *right) {

@@ -87,11 +87,6 @@ static struct slack find_slack(const struct job *job, bool in_loop) {
     return (struct slack){spare_ns, order_by(spare_ns, NULL, job->rank_count)};
 }
 
-static int by_index(const void *left, const void *right) {
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
-}
-
 /*
  * The job ends with its last rank, so it gains the least of each rank's saving and spare time.
  * This and the next lower the saving, and return the rank that is last after the fix.
@@ -102,7 +97,7 @@ static uint32_t gain_overall(const struct job *job, struct draft *draft,
     uint32_t last = MODEL_NONE;
     for (uint32_t i = 0; i < job->rank_count; i++) {
         uint32_t rank = slack->order[i], at;
-        bool has_it = g_array_binary_search(finding->members, &rank, by_index, &at);
+        bool has_it = g_array_binary_search(finding->members, &rank, order_compare_indices, &at);
         int64_t gain_ns =
             slack->spare_ns[rank] + (has_it ? g_array_index(draft->savings, int64_t, at) : 0);
         if (gain_ns < finding->saving_ns) {
@@ -161,8 +156,7 @@ static int by_importance(const void *left, const void *right) {
         return (int)a->severity - (int)b->severity;
     if (a->saving_ns != b->saving_ns)
         return a->saving_ns > b->saving_ns ? -1 : 1;
-    return (a->worst->saving_ns < b->worst->saving_ns) -
-           (a->worst->saving_ns > b->worst->saving_ns);
+    return ORDER_COMPARE(b->worst->saving_ns, a->worst->saving_ns);
 }
 
 static void clear_finding(void *finding) {

@@ -3,6 +3,7 @@
 #include "analysis/migrations.h"
 #include "findings/inquiry.h"
 #include "findings/kernel_text.h"
+#include "model/order.h"
 #include "model/units.h"
 
 #define LEAST_SHARE 0.35     /* of the run after start-up, for all kernels together */
@@ -50,7 +51,7 @@ static int by_path_time(gconstpointer a, gconstpointer b, gpointer data) {
     const int64_t *path_ns = data;
     int64_t left_ns = path_ns[((const struct kernel_profile *)a)->name];
     int64_t right_ns = path_ns[((const struct kernel_profile *)b)->name];
-    return (left_ns < right_ns) - (left_ns > right_ns);
+    return ORDER_COMPARE(right_ns, left_ns);
 }
 
 /* Libraries' kernels have names longer than a line. */

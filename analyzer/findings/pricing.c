@@ -4,6 +4,7 @@
 
 #include "analysis/parallel.h"
 #include "findings/inquiry.h"
+#include "model/order.h"
 #include "model/units.h"
 
 #define WARNING_SHARE 0.02
@@ -77,7 +78,7 @@ static int64_t saving_together(struct pricing *pricing, const struct finding *le
 
 static int by_cost(gconstpointer a, gconstpointer b) {
     const struct finding *left = *(struct finding *const *)a, *right = *(struct finding *const *)b;
-    return (left->cost_ns < right->cost_ns) - (left->cost_ns > right->cost_ns);
+    return ORDER_COMPARE(right->cost_ns, left->cost_ns);
 }
 
 /*

@@ -110,3 +110,7 @@ void order_apply(const uint32_t *order, uint32_t count, void *column, size_t ele
         memcpy((char *)column + first * element_bytes, scratch, (past - first) * element_bytes);
     }
 }
+
+int order_compare_indices(const void *left, const void *right) {
+    return ORDER_COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}

@@ -10,6 +10,9 @@
  */
 #define ORDER_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* A comparison function for arrays of uint32_t. */
+int order_compare_indices(const void *left, const void *right);
+
 /*
  * A new array of the indices 0 to count - 1, stably sorted by key. Among equal keys the larger tie
  * comes first; ties may be NULL.

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "model/internal.h"
+#include "model/order.h"
 #include "model/units.h"
 #include "read/native_load.h"
 
@@ -10,8 +11,7 @@ enum {
 };
 
 static int compare_timings(gconstpointer a, gconstpointer b) {
-    return (*(const int64_t *)a > *(const int64_t *)b) -
-           (*(const int64_t *)a < *(const int64_t *)b);
+    return ORDER_COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
 /* Returns whether GPU work was timed at any moment of the window. */

@@ -235,15 +235,8 @@ const char *memory_space_name(enum memory_space space) {
 
 uint64_t account_bytes_at(const struct memory_account *account, int64_t time_ns) {
     const struct memory_level *levels = (const void *)account->levels->data;
-    guint low = 0, high = account->levels->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (levels[middle].time_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? levels[low - 1].bytes : 0;
+    guint past = ORDER_FIRST_WHERE(i, 0, account->levels->len, levels[i].time_ns > time_ns);
+    return past ? levels[past - 1].bytes : 0;
 }
 
 uint64_t allocations_reachable_bytes(const struct allocations *allocations, uint32_t device,

@@ -3,6 +3,7 @@
 
 #include "analysis/idle.h"
 #include "analysis/stretches.h"
+#include "model/order.h"
 
 /* A wait that returns later than this after its work ended was held by something unseen. */
 #define MOST_WAKE_UP_NS 300000
@@ -40,17 +41,11 @@ static inline void charge_until(struct walk *walk, enum path_part part, int64_t 
 
 /* Where nothing says what came before: the last call to begin before the cursor. */
 static void fall_back_to_host(struct walk *walk) {
-    uint32_t low = 0, high = walk->model->calls.count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (walk->model->calls.start_ns[middle] < walk->cursor_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const struct model_calls *calls = &walk->model->calls;
+    uint32_t past = ORDER_FIRST_WHERE(i, 0, calls->count, calls->start_ns[i] >= walk->cursor_ns);
     walk->op = MODEL_NONE;
-    walk->call = low - 1;
-    charge_until(walk, PATH_UNEXPLAINED, low ? walk->model->calls.end_ns[low - 1] : INT64_MIN);
+    walk->call = past - 1;
+    charge_until(walk, PATH_UNEXPLAINED, past ? calls->end_ns[past - 1] : INT64_MIN);
 }
 
 /* Whatever held an operation with no call, a GPU that was busy up to its start accounts for the

@@ -1,5 +1,6 @@
 #include "analysis/graph_passes.h"
 #include "analysis/parallel.h"
+#include "model/order.h"
 
 #define ORIGIN_REACH 16 /* handoffs, between other threads, to look back past */
 
@@ -77,15 +78,8 @@ int64_t graph_blocked_ns(const struct graph *graph, uint32_t call) {
 
 /* The index of the first handoff to this call or a later one. */
 static size_t handoffs_before(const struct graph *graph, uint32_t call) {
-    size_t low = 0, high = graph->handoffs->len;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (g_array_index(graph->handoffs, struct handoff, middle).call < call)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const struct handoff *handoffs = (const void *)graph->handoffs->data;
+    return ORDER_FIRST_WHERE(i, 0, graph->handoffs->len, handoffs[i].call >= call);
 }
 
 const struct handoff *graph_handoff_to(const struct graph *graph, uint32_t call) {

@@ -16,15 +16,8 @@ static uint32_t *correlations_reached(const struct model_calls *calls) {
 
 static uint32_t count_calls_before(const struct model_calls *calls, const uint32_t *reached,
                                    int64_t start_ns, uint32_t correlation) {
-    uint32_t low = 0, high = calls->count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (calls->start_ns[middle] < start_ns && reached[middle] <= correlation)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return ORDER_FIRST_WHERE(call, 0, calls->count,
+                             calls->start_ns[call] >= start_ns || reached[call] > correlation);
 }
 
 /* With its call unknown, it can still be seen to follow the one before it. */
@@ -73,13 +66,6 @@ void graph_place_strays(struct graph *graph) {
 }
 
 uint32_t graph_first_stray(const struct graph *graph, uint32_t calls_before) {
-    uint32_t low = 0, high = graph->strays->len;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (g_array_index(graph->strays, struct stray, middle).calls_before < calls_before)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const struct stray *strays = (const void *)graph->strays->data;
+    return ORDER_FIRST_WHERE(i, 0, graph->strays->len, strays[i].calls_before >= calls_before);
 }

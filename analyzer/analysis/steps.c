@@ -2,6 +2,7 @@
 
 #include "analysis/idle.h"
 #include "analysis/loop.h"
+#include "model/order.h"
 
 enum {
     WARMUP_REACH = 3,           /* a compiler may let the first step pass and work on the next */
@@ -175,13 +176,6 @@ void steps_leave_out_idle(struct steps *steps, const GArray *idle) {
 }
 
 uint32_t steps_at(const struct steps *steps, int64_t time_ns) {
-    uint32_t first = 0;
-    for (uint32_t past = steps->count; first < past;) {
-        uint32_t middle = first + (past - first) / 2;
-        if (steps->step[middle].end_ns <= time_ns)
-            first = middle + 1;
-        else
-            past = middle;
-    }
+    uint32_t first = ORDER_FIRST_WHERE(i, 0, steps->count, steps->step[i].end_ns > time_ns);
     return first < steps->count && steps->step[first].start_ns <= time_ns ? first : MODEL_NONE;
 }

@@ -1,5 +1,7 @@
 #include "analysis/stretches.h"
 
+#include "model/order.h"
+
 #include <stdbool.h>
 
 GArray *stretches_new(void) {
@@ -31,15 +33,7 @@ GArray *stretches_union(const GArray *a, const GArray *b) {
 
 /* The index of the first stretch that ends after this time. */
 static uint32_t first_after(const GArray *set, int64_t time_ns) {
-    uint32_t first = 0;
-    for (uint32_t past = set->len; first < past;) {
-        uint32_t middle = first + (past - first) / 2;
-        if (stretch_at(set, middle)->end_ns <= time_ns)
-            first = middle + 1;
-        else
-            past = middle;
-    }
-    return first;
+    return ORDER_FIRST_WHERE(i, 0, set->len, stretch_at(set, i)->end_ns > time_ns);
 }
 
 GArray *stretches_without(const GArray *set, const GArray *removed) {

@@ -12,19 +12,12 @@ enum {
 };
 
 static int64_t loading_between(const struct startup *startup, int64_t start_ns, int64_t end_ns) {
-    const GArray *costs = startup->costs;
-    guint low = 0, high = costs->len;
-    while (low < high) {
-        guint middle = (low + high) / 2;
-        if (g_array_index(costs, struct startup_cost, middle).start_ns < start_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const struct startup_cost *costs = (const void *)startup->costs->data;
+    guint count = startup->costs->len;
+    guint first = ORDER_FIRST_WHERE(i, 0, count, costs[i].start_ns >= start_ns);
     int64_t loading_ns = 0;
-    for (; low < costs->len && g_array_index(costs, struct startup_cost, low).start_ns < end_ns;
-         low++)
-        loading_ns += g_array_index(costs, struct startup_cost, low).cost_ns;
+    for (guint i = first; i < count && costs[i].start_ns < end_ns; i++)
+        loading_ns += costs[i].cost_ns;
     return loading_ns;
 }
 

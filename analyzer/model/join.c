@@ -40,15 +40,8 @@ static size_t seek(struct call_index *index, uint32_t correlation) {
         low = high + 1;
         high = MIN(high + step, count);
     }
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (correlation_at(index, middle) < correlation)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    index->cursor = low;
-    return low;
+    index->cursor = ORDER_FIRST_WHERE(at, low, high, correlation_at(index, at) >= correlation);
+    return index->cursor;
 }
 
 /* The first call of the right kind still without an operation, else the last such, else any. */

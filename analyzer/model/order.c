@@ -30,14 +30,7 @@ static void insertion_sort(const struct sorter *sorter, uint32_t *order, size_t 
 
 /* Touches only the stretch where the two halves overlap. */
 static void merge(const struct sorter *sorter, uint32_t *order, size_t middle, size_t count) {
-    size_t first = 0;
-    for (size_t past = middle; first < past;) {
-        size_t probe = (first + past) / 2;
-        if (precedes(sorter, order[middle], order[probe]))
-            past = probe;
-        else
-            first = probe + 1;
-    }
+    size_t first = ORDER_FIRST_WHERE(i, 0, middle, precedes(sorter, order[middle], order[i]));
     const uint32_t *left = memcpy(sorter->scratch, order + first, (middle - first) * sizeof *order);
     const uint32_t *left_end = left + (middle - first);
     const uint32_t *right = order + middle;

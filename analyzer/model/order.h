@@ -1,4 +1,4 @@
-/* Sorting for columns. Traces come nearly in order, and then this takes linear time. */
+/* Sorting and searching. Traces come nearly in order, and then a sort takes linear time. */
 #ifndef GPUTRACE_MODEL_ORDER_H
 #define GPUTRACE_MODEL_ORDER_H
 
@@ -9,6 +9,25 @@
 /* For comparison functions: negative if a is the less. A macro, so that any type of number will do.
  */
 #define ORDER_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/*
+ * A binary search: the first index in [first, past) at which the condition holds, or else past.
+ * Once true, the condition must stay true. It sees the index under the name given:
+ *
+ *     size_t next = ORDER_FIRST_WHERE(i, 0, count, start_ns[i] >= time_ns);
+ */
+#define ORDER_FIRST_WHERE(index, first, past, condition)                                           \
+    ({                                                                                             \
+        size_t index##_low = (first), index##_high = (past);                                       \
+        while (index##_low < index##_high) {                                                       \
+            size_t index = index##_low + (index##_high - index##_low) / 2;                         \
+            if (condition)                                                                         \
+                index##_high = index;                                                              \
+            else                                                                                   \
+                index##_low = index + 1;                                                           \
+        }                                                                                          \
+        index##_low;                                                                               \
+    })
 
 /* A comparison function for arrays of uint32_t. */
 int order_compare_indices(const void *left, const void *right);

@@ -16,14 +16,7 @@ static int compare_starts(const void *a, const void *b) {
 
 static const struct call_row *enclosing_call(const GArray *calls, const struct model_span *span) {
     const struct call_row *rows = (const struct call_row *)calls->data;
-    uint32_t low = 0, high = calls->len;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (rows[middle].start_ns <= span->start_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    uint32_t low = ORDER_FIRST_WHERE(i, 0, calls->len, rows[i].start_ns > span->start_ns);
     for (uint32_t back = 1; back <= MIN(low, SPAN_SEARCH_CALLS); back++) {
         if (rows[low - back].end_ns >= span->end_ns)
             return &rows[low - back];

@@ -123,14 +123,7 @@ static int compare_extents(gconstpointer a, gconstpointer b) {
 
 static struct extent *extent_around(GArray *extents, uint64_t address) {
     struct extent *all = (struct extent *)extents->data;
-    size_t past = 0;
-    for (size_t high = extents->len; past < high;) {
-        size_t middle = (past + high) / 2;
-        if (all[middle].low <= address)
-            past = middle + 1;
-        else
-            high = middle;
-    }
+    size_t past = ORDER_FIRST_WHERE(i, 0, extents->len, all[i].low > address);
     return past && address < all[past - 1].high ? &all[past - 1] : NULL;
 }
 

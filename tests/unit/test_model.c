@@ -104,6 +104,30 @@ static void test_order_is_sorted_and_stable(void) {
     }
 }
 
+static void test_a_search_agrees_with_a_scan(void) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(11);
+    for (int round = 0; round < 2000; round++) {
+        int values[64];
+        for (int i = 0, value = 0; i < 64; i++)
+            values[i] = value += g_rand_int_range(random, 0, 3);
+        size_t first = g_rand_int_range(random, 0, 65), past = g_rand_int_range(random, first, 65);
+        int wanted = g_rand_int_range(random, -1, values[63] + 2);
+        size_t scanned = first;
+        while (scanned < past && values[scanned] < wanted)
+            scanned++;
+        guint probe_count = 0;
+        size_t found = ORDER_FIRST_WHERE(i, first, past, ({
+                                             g_assert_true(i >= first && i < past);
+                                             probe_count++;
+                                             values[i] >= wanted;
+                                         }));
+        g_assert_cmpuint(found, ==, scanned);
+        g_assert_cmpuint(probe_count, <=, g_bit_storage(past - first));
+    }
+    size_t near_the_top = ORDER_FIRST_WHERE(i, 0, SIZE_MAX, i >= SIZE_MAX - 2);
+    g_assert_cmpuint(near_the_top, ==, SIZE_MAX - 2);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/model/join", test_operations_join_their_calls);
@@ -112,5 +136,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/model/capture", test_capture_spreads_through_events);
     g_test_add_func("/model/window", test_a_window_cuts_events_at_its_edges);
     g_test_add_func("/model/order", test_order_is_sorted_and_stable);
+    g_test_add_func("/model/search", test_a_search_agrees_with_a_scan);
     return g_test_run();
 }

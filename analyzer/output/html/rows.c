@@ -1,5 +1,7 @@
 #include "output/html/rows.h"
 
+#include "model/order.h"
+
 /*
  * A summary's shares of the rows allowed, as divisors. They leave room for what each brings along:
  * a kept event keeps its call, and either splits a block in two.
@@ -45,14 +47,8 @@ static void keep_around(const struct html_events *events, bool *kept, uint32_t a
     kept[anchor] = true;
     for (int source = 0; source < SOURCE_COUNT; source++) {
         uint32_t first = events->first[source], end = events->first[source + 1];
-        uint32_t low = first, high = end;
-        while (low < high) {
-            uint32_t middle = low + (high - low) / 2;
-            if (html_event_at(events, middle).start_ns < time_ns)
-                low = middle + 1;
-            else
-                high = middle;
-        }
+        uint32_t low =
+            ORDER_FIRST_WHERE(i, first, end, html_event_at(events, i).start_ns >= time_ns);
         uint32_t until = low + MIN(reach, end - low);
         for (uint32_t number = low - MIN(reach, low - first); number < until; number++)
             kept[number] = true;

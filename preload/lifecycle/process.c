@@ -28,6 +28,7 @@ enum {
     NATIVE_DEPTH_UNDER_PYTHON = 16,
     MAX_CLOSING_LINES = 3, /* for a run whose processes have no ranks */
 };
+#define WAKE_PATIENCE_NS (5 * NS_PER_S)
 
 static _Atomic pid_t tracing_pid;
 static atomic_bool has_driver, has_context;
@@ -77,12 +78,29 @@ static void wake(void) {
     lane_append_tracer_span(start_ns);
 }
 
+/* Waking needs the loader's lock, which a library's constructor holds while it waits here. */
+static void wake_once(void) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static atomic_bool has_run_out_of_patience;
+    if (has_run_out_of_patience)
+        return;
+    struct timespec deadline = clock_deadline(CLOCK_REALTIME, WAKE_PATIENCE_NS);
+    if (pthread_mutex_timedlock(&lock, &deadline) != 0) {
+        has_run_out_of_patience = true;
+        define_note("Some threads' first calls are missing: they waited 5 s for the tracer to "
+                    "start in another thread, and then went ahead.");
+        return;
+    }
+    if (capture_state == CAPTURE_ASLEEP)
+        wake();
+    pthread_mutex_unlock(&lock);
+}
+
 void trigger_wake(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     bool was_muted = call_mute(true);
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_once(&once, wake);
+    wake_once();
     pthread_setcancelstate(cancel_state, NULL);
     call_mute(was_muted);
 }

@@ -73,6 +73,7 @@ libtrace_sources = files(
   'hooks/mpi.c',
   'hooks/nvtx.c',
   'hooks/profilers.c',
+  'hooks/unload.c',
   'lifecycle/control.c',
   'lifecycle/identity.c',
   'lifecycle/process.c',

@@ -22,9 +22,15 @@ static int read_unload_count(struct dl_phdr_info *info, size_t size_bytes, void 
     return 1;
 }
 
+unsigned long long module_unload_count(void) {
+    unsigned long long count = 0;
+    dl_iterate_phdr(read_unload_count, &count);
+    return count;
+}
+
 void module_map_refresh(struct module_map *map) {
     unsigned long long before = map->unload_count;
-    dl_iterate_phdr(read_unload_count, &map->unload_count);
+    map->unload_count = module_unload_count();
     if (map->unload_count != before)
         map->segments.size_bytes = 0;
 }

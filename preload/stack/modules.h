@@ -14,6 +14,9 @@ struct module_map {
 /* Forgets the modules if any library has been unloaded since. */
 void module_map_refresh(struct module_map *map);
 
+/* How many libraries the process has unloaded. */
+unsigned long long module_unload_count(void);
+
 /* Sets the frame's module and address. Generated code has no module. */
 void module_map_place(struct module_map *map, uintptr_t address, struct record_frame *frame);
 

@@ -45,6 +45,7 @@ struct site {
 
 struct site_cache {
     struct site *latest;
+    unsigned long long unload_count;
     struct site *buckets[BUCKET_COUNT];
     struct module_map modules;
     size_t size_bytes;
@@ -55,10 +56,13 @@ static struct {
     int (*init_local)(unw_cursor_t *, unw_context_t *);
     int (*step)(unw_cursor_t *);
     int (*get_register)(unw_cursor_t *, int, unw_word_t *);
+    void (*flush_cache)(unw_addr_space_t, unw_word_t, unw_word_t);
+    const unw_addr_space_t *space;
 } unwind;
 
 static unsigned max_depth; /* 0 without libunwind */
 static atomic_size_t cached_bytes;
+static atomic_ullong unload_count;
 static pthread_key_t thread_end_key;
 static ARCH_THREAD_LOCAL struct site_cache *own_cache;
 
@@ -119,14 +123,15 @@ void stack_native_open(unsigned depth) {
     unwind.init_local = loader_symbol(library, SYMBOL_NAME(unw_init_local));
     unwind.step = loader_symbol(library, SYMBOL_NAME(unw_step));
     unwind.get_register = loader_symbol(library, SYMBOL_NAME(unw_get_reg));
+    unwind.flush_cache = loader_symbol(library, SYMBOL_NAME(unw_flush_cache));
+    unwind.space = loader_symbol(library, SYMBOL_NAME(unw_local_addr_space));
     /* The shared cache blocks signals, with two system calls for every frame. */
     int (*set_caching)(unw_addr_space_t, unw_caching_policy_t) =
         loader_symbol(library, SYMBOL_NAME(unw_set_caching_policy));
-    const unw_addr_space_t *space = loader_symbol(library, SYMBOL_NAME(unw_local_addr_space));
-    if (set_caching && space)
-        set_caching(*space, UNW_CACHE_PER_THREAD);
+    if (set_caching && unwind.space)
+        set_caching(*unwind.space, UNW_CACHE_PER_THREAD);
     if (unwind.get_context && unwind.init_local && unwind.step && unwind.get_register &&
-        pthread_key_create(&thread_end_key, end_thread) == 0)
+        unwind.flush_cache && unwind.space && pthread_key_create(&thread_end_key, end_thread) == 0)
         max_depth = depth < MAX_DEPTH ? depth : MAX_DEPTH;
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
@@ -218,12 +223,24 @@ static struct site *find_site(struct site_cache *cache, const char *sp) {
     return learn_site(cache, bucket, sp);
 }
 
+void stack_native_note_unloads(void) {
+    unsigned long long count = module_unload_count();
+    if (max_depth && count != unload_count) {
+        unwind.flush_cache(*unwind.space, 0, 0);
+        unload_count = count;
+    }
+}
+
 uint32_t stack_native(const char *caller_sp) {
     struct site_cache *cache = own_cache;
     if (!cache) {
         if (!max_depth || !(cache = own_cache = calloc(1, sizeof *cache)))
             return 0;
         pthread_setspecific(thread_end_key, cache);
+    }
+    if (cache->unload_count != unload_count) {
+        cache->unload_count = unload_count;
+        forget_sites(cache);
     }
     struct site *site = cache->latest ? cache->latest->successor : NULL;
     if (!site || !is_current(site, caller_sp)) {

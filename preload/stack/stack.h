@@ -11,6 +11,9 @@ void stack_native_open(unsigned depth);
 /* The stack from the frame whose stack pointer is caller_sp outwards. */
 uint32_t stack_native(const char *caller_sp);
 
+/* If a library has been unloaded, makes every thread forget the stacks that it knows. */
+void stack_native_note_unloads(void);
+
 /* Whether the process is a CPython whose frames can be read. */
 bool stack_python_open(void);
 

@@ -1,5 +1,6 @@
 """Legal but awkward uses of the loader, threads and fork behave as they do untraced."""
 
+import shutil
 import sys
 
 import pytest
@@ -46,6 +47,28 @@ def test_a_constructor_that_uses_cuda_while_cupti_is_being_loaded(lab):
     library = lab.program("loader_lock", *LIBRARY, route="shared")
     lab.run(lab.program("plugin_host", route="none"), library, "", GPUTRACE_CONTROL="control")
     assert len(lab.records().calls(kind=C.CALL_ALLOC)) == 2
+
+
+def test_a_constructor_that_uses_cuda_while_another_thread_wakes_the_tracer(lab):
+    library = lab.program("early_rival", *LIBRARY, route="none")
+    lab.run(lab.program("plugin_host", route="none"), library, "")
+    assert lab.records().call("cuInit").result == 0
+    assert any("first calls are missing" in note for note in lab.report()["health"]["notes"])
+
+
+def test_a_plugin_that_takes_the_place_of_a_closed_one_gets_its_own_call_sites(lab):
+    code = """
+import _ctypes
+ctypes.CDLL("libcuda.so.1").cuInit(0)
+for path in sys.argv[1:]:
+    plugin = ctypes.CDLL(path)
+    plugin.initialise()
+    _ctypes.dlclose(plugin._handle)
+"""
+    built = lab.program("plugin", *LIBRARY, route="driver")
+    copies = [shutil.copy(built, lab.folder / name) for name in ("first.so", "second.so")]
+    python(lab, code, *copies)
+    assert {str(path) for path in copies} <= {row.path for row in lab.records().of("module")}
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,8 @@ struct dlsym_outcome decide_dlsym(void *handle, const char *name, const void *ca
 ARCH_UNSANITIZED __attribute__((used)) struct dlsym_outcome
 decide_dlsym(void *handle, const char *name, const void *caller) {
     bool may_be_hooked = name && handle != RTLD_NEXT &&
-                         ((name[0] == 'c' && name[1] == 'u') || (name[0] == 'M' && name[1] == 'P'));
+                         ((name[0] == 'c' && name[1] == 'u') ||
+                          (name[0] == 'M' && name[1] == 'P') || (name[0] == 'P' && name[1] == 'M'));
     struct hook *hook = may_be_hooked ? hook_by_symbol(name) : NULL;
     if (!hook)
         return (struct dlsym_outcome){loader_real_dlsym()};

@@ -61,7 +61,7 @@ def preload_list():
 def compile_program(tmp_path_factory):
     @functools.cache
     def compile_once(name, flags, route, compiler):
-        (source,) = PROGRAMS.glob(f"{name}.c*")
+        (source,) = PROGRAMS.glob(f"{name}.*")
         binary = tmp_path_factory.mktemp("bin") / name
         command = [compiler or ("c++" if source.suffix == ".cc" else "cc"), source, "-o", binary]
         command += ["-g", "-O1", "-Wall", "-Werror", "-D_GNU_SOURCE", "-pthread", *CUDA_FLAGS]

@@ -113,17 +113,34 @@ def test_changing_directory_does_not_move_the_trace(lab):
     assert launch_counts(lab) == {"trace.zst": 2}
 
 
-@unsanitized
-@pytest.mark.skipif(not shutil.which("mpirun"), reason="no Open MPI")
-def test_mpirun_gives_a_trace_for_each_rank_with_its_waits(lab):
-    program = lab.program("barrier", compiler="mpicc")
+def trace_two_ranks(lab, program):
     mpirun = "mpirun --allow-run-as-root --oversubscribe --mca btl self,vader -n 2".split()
     lab.run(*mpirun, "-x", f"LD_PRELOAD={preload_list()}", program, traced=False)
     traces = {t.of("process")[0].rank_plus_one - 1: t for t in map(lab.records, lab.files())}
     assert sorted(traces) == [0, 1]
+    return traces
+
+
+def mpi_calls(trace):
+    return [call.name for call in trace.calls(kind=C.CALL_MPI)]
+
+
+@unsanitized
+@pytest.mark.skipif(not shutil.which("mpirun"), reason="no Open MPI")
+@pytest.mark.skipif(not shutil.which("gfortran"), reason="no Fortran compiler")
+@pytest.mark.parametrize("binding", ["mpi", "mpi_f08"])
+def test_fortran_mpi_calls_are_timed(lab, binding):
+    program = lab.program("barrier_fortran", "-cpp", f"-DBINDING={binding}", compiler="mpifort")
+    for trace in trace_two_ranks(lab, program).values():
+        assert mpi_calls(trace) == ["MPI_Allreduce", "MPI_Barrier"]
+
+
+@unsanitized
+@pytest.mark.skipif(not shutil.which("mpirun"), reason="no Open MPI")
+def test_mpirun_gives_a_trace_for_each_rank_with_its_waits(lab):
+    traces = trace_two_ranks(lab, lab.program("barrier", compiler="mpicc"))
     for trace in traces.values():
-        names = [call.name for call in trace.calls(kind=C.CALL_MPI)]
-        assert names[:2] == ["MPI_Allreduce", "MPI_Barrier"]
+        assert mpi_calls(trace)[:2] == ["MPI_Allreduce", "MPI_Barrier"]
     late, waiting = (traces[rank].call("MPI_Barrier") for rank in (0, 1))
     assert waiting.duration_ns > late.duration_ns
 

@@ -48,8 +48,9 @@ int main() {
             std::printf("signal %d is taken\n", signal);
     }
     // A program that probes for a library must not be told that it is there.
-    for (const char *name : {"cuInit", "cuLaunchKernel", "cuptiSubscribe", "MPI_Barrier",
-                             "curl_easy_init", "ZSTD_compress", "unw_backtrace", "puts"}) {
+    for (const char *name :
+         {"cuInit", "cuLaunchKernel", "cuptiSubscribe", "MPI_Barrier", "PMPI_Barrier",
+          "curl_easy_init", "ZSTD_compress", "unw_backtrace", "puts"}) {
         bool is_found = dlsym(RTLD_DEFAULT, name) != nullptr;
         std::printf("%s %d %d\n", name, is_found, dlerror() != nullptr);
     }

@@ -37,9 +37,18 @@ struct range {
     char name[];
 };
 
-static ARCH_THREAD_LOCAL struct range *pushed;
-static ARCH_THREAD_LOCAL unsigned pushed_count;
+/* One thread's pushed ranges. Only the thread that ends the program contends for its lock. */
+struct pile {
+    pthread_mutex_t lock;
+    struct range *top;
+    unsigned count;
+    struct pile *next;
+};
+
+static ARCH_THREAD_LOCAL struct pile *own_pile;
+static pthread_key_t thread_end_key;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct pile *piles;
 static struct table started; /* so that a wrong or repeated id is harmless */
 static uint64_t started_count, given_up_to;
 static struct range *_Atomic early;
@@ -53,13 +62,22 @@ static void release_lock(void) {
     pthread_mutex_unlock(&lock);
 }
 
-static void guard_forks(void) {
-    pthread_atfork(take_lock, release_lock, release_lock);
+static void forget_other_threads(void) {
+    if ((piles = own_pile))
+        piles->next = NULL;
+    release_lock();
+}
+
+static void end_thread(void *data);
+
+static void set_up(void) {
+    pthread_atfork(take_lock, release_lock, forget_other_threads);
+    pthread_key_create(&thread_end_key, end_thread);
 }
 
 void ranges_open(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, guard_forks);
+    pthread_once(&once, set_up);
 }
 
 char *range_keep_text(const char *text) {
@@ -134,34 +152,75 @@ static void give_up(struct range *range) {
     finish(range);
 }
 
-static void give_up_oldest_pushed(void) {
-    struct range **link = &pushed;
-    for (pushed_count = 0; pushed_count < MAX_PUSHED_RANGES / 2; pushed_count++)
+static void give_up_all(struct range *range) {
+    for (struct range *next; range; range = next) {
+        next = range->next;
+        give_up(range);
+    }
+}
+
+static struct pile *open_pile(void) {
+    struct pile *pile = malloc(sizeof *pile);
+    if (!pile)
+        return NULL;
+    pthread_mutex_lock(&lock);
+    *pile = (struct pile){PTHREAD_MUTEX_INITIALIZER, .next = piles};
+    piles = pile;
+    pthread_mutex_unlock(&lock);
+    pthread_setspecific(thread_end_key, pile);
+    return own_pile = pile;
+}
+
+static void end_thread(void *data) {
+    struct pile *pile = data;
+    own_pile = NULL;
+    pthread_mutex_lock(&lock);
+    struct pile **link = &piles;
+    while (*link != pile)
         link = &(*link)->next;
-    for (struct range *range; (range = *link); give_up(range))
-        *link = range->next;
+    *link = pile->next;
+    pthread_mutex_unlock(&lock);
+    give_up_all(pile->top);
+    free(pile);
+}
+
+static struct range *take_older_half(struct pile *pile) {
+    struct range **link = &pile->top;
+    for (pile->count = 0; pile->count < MAX_PUSHED_RANGES / 2; pile->count++)
+        link = &(*link)->next;
+    struct range *older = *link;
+    *link = NULL;
+    return older;
 }
 
 void range_push(const char *domain, const char *name) {
-    struct range *range = range_new(domain, name, 0);
-    if (range) {
-        range->next = pushed;
-        pushed = range;
-        if (++pushed_count > MAX_PUSHED_RANGES)
-            give_up_oldest_pushed();
-    }
+    struct pile *pile = own_pile ?: open_pile();
+    struct range *range = pile ? range_new(domain, name, 0) : NULL;
+    if (!range)
+        return;
+    pthread_mutex_lock(&pile->lock);
+    range->next = pile->top;
+    pile->top = range;
+    struct range *oldest = ++pile->count > MAX_PUSHED_RANGES ? take_older_half(pile) : NULL;
+    pthread_mutex_unlock(&pile->lock);
+    give_up_all(oldest);
 }
 
 /* Each domain has a stack of its own. */
 void range_pop(const char *domain) {
-    struct range **link = &pushed;
+    struct pile *pile = own_pile;
+    if (!pile)
+        return;
+    pthread_mutex_lock(&pile->lock);
+    struct range **link = &pile->top;
     while (*link && (*link)->domain != domain)
         link = &(*link)->next;
     struct range *range = *link;
-    if (!range)
-        return;
-    *link = range->next;
-    pushed_count--;
+    if (range) {
+        *link = range->next;
+        pile->count--;
+    }
+    pthread_mutex_unlock(&pile->lock);
     finish(range);
 }
 
@@ -217,10 +276,26 @@ void ranges_record_early(void) {
     }
 }
 
+static void record_unfinished(struct range *range) {
+    range->flags |= RANGE_FLAG_UNFINISHED;
+    range->end_ns = clock_read_ns(CLOCK_MONOTONIC);
+    record(range);
+}
+
+/* Bounded, since exit() may come from a signal handler while this thread holds a lock. */
 void ranges_record_open(void) {
-    for (struct range *range = pushed; range; range = range->next) {
-        range->flags |= RANGE_FLAG_UNFINISHED;
-        range->end_ns = clock_read_ns(CLOCK_MONOTONIC);
-        record(range);
+    struct timespec deadline = clock_deadline(CLOCK_REALTIME, NS_PER_S);
+    if (pthread_mutex_timedlock(&lock, &deadline) != 0)
+        return;
+    for (struct pile *pile = piles; pile; pile = pile->next) {
+        if (pthread_mutex_timedlock(&pile->lock, &deadline) != 0)
+            continue;
+        for (struct range *range = pile->top; range; range = range->next)
+            record_unfinished(range);
+        pthread_mutex_unlock(&pile->lock);
     }
+    for (size_t i = 0; i < started.capacity; i++)
+        if (started.slots[i].value) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+            record_unfinished((struct range *)started.slots[i].value);
+    pthread_mutex_unlock(&lock);
 }

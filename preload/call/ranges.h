@@ -23,7 +23,7 @@ void range_name_thread(uint32_t thread, const char *name);
 /* Records what happened while the tracer slept. */
 void ranges_record_early(void);
 
-/* Records the calling thread's open ranges, as the program ends. */
+/* Records every thread's open ranges, as the program ends. */
 void ranges_record_open(void);
 
 #endif

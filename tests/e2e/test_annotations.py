@@ -37,6 +37,19 @@ def test_ranges_nest_around_their_calls(lab):
     assert ranges["inner"].thread == launch.thread
 
 
+def test_ranges_left_open_on_any_thread_are_kept_as_unfinished(lab):
+    lab.play("launch=1 brief-push=ended lasting-push=lasting start=started launch=1")
+    ranges = ranges_of(lab)
+    assert {name: row.flags for name, row in ranges.items()} == {
+        "ended": C.RANGE_FLAG_UNFINISHED,
+        "lasting": C.RANGE_FLAG_UNFINISHED,
+        "started": C.RANGE_FLAG_UNFINISHED | C.RANGE_FLAG_START_END,
+    }
+    assert len({row.thread for row in ranges.values()}) == 3
+    last = lab.records().launches()[-1]
+    assert [contains(ranges[name], last) for name in ("ended", "lasting")] == [False, True]
+
+
 def test_every_form_of_name(lab):
     lab.run(lab.program("nvtx_forms"))
     ranges = ranges_of(lab)

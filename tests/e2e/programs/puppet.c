@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -218,6 +219,35 @@ static void *launch_and_end(void *unused) {
     return NULL;
 }
 
+static void *push_and_end(void *name) {
+    nvtxRangePushA(name);
+    return NULL;
+}
+
+static sem_t has_pushed;
+
+static void *push_and_stay(void *name) {
+    nvtxRangePushA(name);
+    sem_post(&has_pushed);
+    for (;;)
+        pause();
+    return NULL;
+}
+
+static void push_in_brief_thread(const char *name) {
+    pthread_t thread;
+    OK(pthread_create(&thread, NULL, push_and_end, (void *)name));
+    OK(pthread_join(thread, NULL));
+}
+
+static void push_in_lasting_thread(const char *name) {
+    pthread_t thread;
+    OK(sem_init(&has_pushed, 0, 0));
+    OK(pthread_create(&thread, NULL, push_and_stay, (void *)name));
+    OK(pthread_detach(thread));
+    OK(sem_wait(&has_pushed));
+}
+
 static void use_brief_threads(const char *count) {
     for (long i = 0; i < number(count); i++) {
         pthread_t thread;
@@ -267,6 +297,8 @@ static const struct {
     {"exec", become_new_program},
     {"thread", start_thread},
     {"brief-threads", use_brief_threads},
+    {"brief-push", push_in_brief_thread},
+    {"lasting-push", push_in_lasting_thread},
 };
 
 static void run(char **steps, long count) {

@@ -36,26 +36,53 @@ struct column {
     const unsigned char *planes;
     struct column_header header;
     uint64_t expected; /* carried from block to block */
+
+    /* Of the present block: the planes whose bytes differ, and the others' bytes in place. */
+    unsigned varying_mask;
+    uint64_t shared;
 };
+
+static void survey_planes(struct column *column, size_t row_count, size_t first, size_t count) {
+    const unsigned char *plane = column->planes + first;
+    column->varying_mask = column->shared = 0;
+    for (unsigned mask = column->header.plane_mask; mask; mask &= mask - 1, plane += row_count) {
+        int byte = __builtin_ctz(mask);
+        if (memcmp(plane, plane + 1, count - 1) == 0)
+            column->shared |= (uint64_t)*plane << 8 * byte;
+        else
+            column->varying_mask |= 1u << byte;
+    }
+}
+
+static bool is_constant_in_block(const struct column *column) {
+    return !column->varying_mask && (column->header.coding == CODING_PLAIN ||
+                                     (column->header.coding == CODING_DELTA && !column->shared));
+}
 
 static inline void join_planes(const struct column *column, size_t row_count, size_t first,
                                size_t count, uint64_t *restrict values) {
     const unsigned char *restrict plane = column->planes + first;
-    memset(values, 0, count * sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = column->shared;
     for (unsigned mask = column->header.plane_mask; mask; mask &= mask - 1, plane += row_count) {
-        int shift = 8 * __builtin_ctz(mask);
-        for (size_t i = 0; i < count; i++)
-            values[i] |= (uint64_t)plane[i] << shift;
+        int byte = __builtin_ctz(mask);
+        if (column->varying_mask >> byte & 1)
+            for (size_t i = 0; i < count; i++)
+                values[i] |= (uint64_t)plane[i] << 8 * byte;
     }
 }
 
 static inline void undo_differences(struct column *column, uint64_t *values, size_t count,
                                     const unsigned char *row, size_t stride) {
-    bool follows_end = column->header.coding == CODING_AFTER_END;
     uint64_t expected = column->expected;
-    for (size_t i = 0; i < count; i++, row += stride) {
-        values[i] = expected + zigzag_decode(values[i]);
-        expected = follows_end ? values[i] + field_get(column->field - 1, row) : values[i];
+    if (column->header.coding == CODING_DELTA) {
+        for (size_t i = 0; i < count; i++)
+            expected = values[i] = expected + zigzag_decode(values[i]);
+    } else {
+        for (size_t i = 0; i < count; i++, row += stride) {
+            values[i] = expected + zigzag_decode(values[i]);
+            expected = values[i] + field_get(column->field - 1, row);
+        }
     }
     column->expected = expected;
 }
@@ -91,13 +118,30 @@ static inline __attribute__((always_inline)) void decode_block(struct column *co
     }
 }
 
+/* Most fields seldom change, so a block starts as copies of one row that has the constant ones. */
+static void begin_block(struct column *columns, size_t column_count, size_t row_count, size_t first,
+                        size_t count, unsigned char *row, size_t stride) {
+    memset(row, 0, stride);
+    for (struct column *column = columns; column < columns + column_count; column++) {
+        survey_planes(column, row_count, first, count);
+        if (is_constant_in_block(column))
+            field_set(column->field, row,
+                      column->header.coding == CODING_PLAIN ? column->shared : column->expected);
+    }
+    for (size_t done = 1; done < count; done *= 2)
+        memcpy(row + done * stride, row, (done < count - done ? done : count - done) * stride);
+}
+
 /* A block of rows at a time, so that they stay in the cache while every column is stored. */
 static void decode_rows(struct column *columns, size_t column_count, size_t row_count,
                         unsigned char *rows, size_t stride) {
     for (size_t first = 0; first < row_count; first += BLOCK_ROWS) {
         size_t count = row_count - first < BLOCK_ROWS ? row_count - first : BLOCK_ROWS;
-        unsigned char *row = memset(rows + first * stride, 0, count * stride);
+        unsigned char *row = rows + first * stride;
+        begin_block(columns, column_count, row_count, first, count, row, stride);
         for (size_t i = 0; i < column_count; i++) {
+            if (is_constant_in_block(&columns[i]))
+                continue;
             if (count == BLOCK_ROWS)
                 decode_block(&columns[i], row_count, first, BLOCK_ROWS, row, stride);
             else

@@ -65,7 +65,7 @@ struct search {
     uint64_t launch_count, launch_work_ns;
 };
 
-static struct place_key key_of(const struct search *search, uint32_t call) {
+static inline struct place_key key_of(const struct search *search, uint32_t call) {
     const struct model_calls *calls = &search->model->calls;
     return (struct place_key){search->lanes[calls->thread[call]], calls->stack[call],
                               calls->name[call], model_call_args(search->model, call)->symbol};
@@ -127,8 +127,9 @@ static void measure_places(struct search *search) {
         if (!loop_counts_call(model, call))
             continue;
         struct place_key key = key_of(search, call);
-        uint32_t index = search->places->len < MAX_PLACES ? interner_add(&search->keys, &key)
-                                                          : interner_find(&search->keys, &key);
+        uint32_t index = search->places->len < MAX_PLACES
+                             ? interner_add_sized(&search->keys, &key, sizeof key)
+                             : interner_find(&search->keys, &key);
         if (index == search->places->len)
             g_array_set_size(search->places, index + 1);
         struct lane *lane = &lanes[key.lane];
@@ -248,7 +249,8 @@ static GArray *cut_steps(struct search *search, const struct place *end) {
     /* Without a stack, the same call before or after the loop is some other line's. */
     bool is_one_line = wanted.stack != MODEL_NONE;
     uint32_t last = is_one_line ? end->last_call : end->last_visit;
-    GArray *steps = g_array_sized_new(false, false, sizeof(struct step), end->count);
+    GArray *steps = g_array_set_size(g_array_new(false, false, sizeof(struct step)), end->count);
+    uint32_t count = 0;
     struct step step = {0};
     for (uint32_t call = is_one_line ? 0 : end->first_visit; call <= last; call++) {
         if (model->calls.stack[call] != wanted.stack || !loop_counts_call(model, call))
@@ -256,11 +258,11 @@ static GArray *cut_steps(struct search *search, const struct place *end) {
         struct place_key key = key_of(search, call);
         if (memcmp(&key, &wanted, sizeof key) != 0)
             continue;
-        step.start_ns = steps->len ? step.end_ns : first_start_ns(search, end, call);
+        step.start_ns = count ? step.end_ns : first_start_ns(search, end, call);
         step.end_ns = MAX(step.start_ns, model->calls.end_ns[call]);
-        g_array_append_val(steps, step);
+        g_array_index(steps, struct step, count++) = step;
     }
-    return steps;
+    return g_array_set_size(steps, count);
 }
 
 struct loop loop_from_calls(const struct model *model, const uint32_t *lanes) {

@@ -60,9 +60,9 @@ string_id model_intern(struct model *model, const char *text, size_t size_bytes)
     return model->strings->len - 1;
 }
 
-static uint32_t find_or_append(struct interner *keys, const void *key, GArray *table,
-                               const void *entry) {
-    uint32_t index = interner_add(keys, key);
+static inline uint32_t find_or_append(struct interner *keys, const void *key, size_t key_bytes,
+                                      GArray *table, const void *entry) {
+    uint32_t index = interner_add_sized(keys, key, key_bytes);
     if (index == table->len)
         g_array_append_vals(table, entry, 1);
     return index;
@@ -72,24 +72,26 @@ uint32_t model_device_index(struct model *model, uint32_t ordinal) {
     if (ordinal < model->devices->len && model_device(model, ordinal)->ordinal == ordinal)
         return ordinal;
     struct record_device device = {.ordinal = ordinal};
-    return find_or_append(&model->builder->device_keys, &ordinal, model->devices, &device);
+    return find_or_append(&model->builder->device_keys, &ordinal, sizeof ordinal, model->devices,
+                          &device);
 }
 
 uint32_t model_thread_index(struct model *model, uint32_t id) {
     struct model_thread thread = {.id = id};
-    return find_or_append(&model->builder->thread_keys, &id, model->threads, &thread);
+    return find_or_append(&model->builder->thread_keys, &id, sizeof id, model->threads, &thread);
 }
 
 uint32_t model_stream_index(struct model *model, uint32_t device_index, uint32_t id) {
     uint32_t key[] = {device_index, id};
     struct model_stream stream = {.id = id, .device = device_index, .context = device_index};
-    return find_or_append(&model->builder->stream_keys, key, model->streams, &stream);
+    return find_or_append(&model->builder->stream_keys, key, sizeof key, model->streams, &stream);
 }
 
 uint32_t model_stack_index(struct model *model, uint32_t native_frame, uint32_t script_frame) {
     if (native_frame == MODEL_NONE && script_frame == MODEL_NONE)
         return MODEL_NONE;
-    return interner_add(&model->builder->stacks, &(struct model_stack){native_frame, script_frame});
+    struct model_stack stack = {native_frame, script_frame};
+    return interner_add_sized(&model->builder->stacks, &stack, sizeof stack);
 }
 
 void model_note(struct model *model, const char *format, ...) {
@@ -128,7 +130,7 @@ void model_add_call(struct model *model, const struct call_row *row) {
     calls->thread[call] = row->thread;
     calls->stream[call] = row->stream;
     calls->stack[call] = row->stack;
-    calls->args[call] = interner_add(&builder->args, &row->args);
+    calls->args[call] = interner_add_sized(&builder->args, &row->args, sizeof row->args);
     calls->correlation[call] = row->correlation;
     calls->result[call] = row->result;
     calls->flags[call] = row->flags;
@@ -149,7 +151,7 @@ void model_add_op(struct model *model, const struct op_row *row) {
     ops->end_ns[op] = MAX(row->start_ns, row->end_ns);
     ops->stream[op] = row->stream;
     ops->call[op] = row->correlation;
-    ops->detail[op] = interner_add(&builder->details, &row->detail);
+    ops->detail[op] = interner_add_sized(&builder->details, &row->detail, sizeof row->detail);
     ops->channel[op] = row->channel;
     ops->kind[op] = row->kind;
 }

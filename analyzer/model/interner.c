@@ -1,7 +1,5 @@
 #include "model/interner.h"
 
-#include <stdbool.h>
-
 #include "format/hash.h"
 
 enum {

@@ -7,6 +7,7 @@
 enum {
     WARMUP_REACH = 3,           /* a compiler may let the first step pass and work on the next */
     SLOW_MIN_EXTRA_NS = 200000, /* less is the scheduler's jitter */
+    SLICE_BITS = 13,
 };
 
 #define SLOW_FACTOR 1.5
@@ -41,40 +42,46 @@ static void find_done_times(struct steps *steps, const struct model *model) {
     }
 }
 
-/* The step that would have this place, from 0, if those from first on were sorted by duration. */
-static uint32_t step_of_rank(const struct steps *steps, uint32_t first, uint32_t rank) {
-    /* A radix selection: linear, and with no copy of what may be millions of steps. */
-    uint64_t found = 0, mask = 0;
-    for (int shift = 56; shift >= 0; shift -= 8) {
-        if (!(steps->max_ns >> shift))
-            continue;
-        uint32_t counts[256] = {0}, digit = 0;
-        for (uint32_t i = first; i < steps->count; i++)
-            if ((steps->step[i].duration_ns & mask) == found)
-                counts[steps->step[i].duration_ns >> shift & 0xff]++;
-        while (rank >= counts[digit])
-            rank -= counts[digit++];
-        found |= (uint64_t)digit << shift;
-        mask |= UINT64_C(0xff) << shift;
+/*
+ * The duration that would have this place, from 0, if the steps after warm-up were sorted. *rank
+ * becomes its place among its equals. A radix selection: linear, and with no copy of what may be
+ * millions of steps.
+ */
+static int64_t duration_of_rank(const struct steps *steps, uint32_t *rank) {
+    const struct step *first = steps->step + steps->warmup_count,
+                      *past = steps->step + steps->count;
+    /* All the steps from this place on are as long, which bounds it far below a rare long one. */
+    int64_t low_ns = steps->min_ns;
+    uint64_t width_ns = MIN(steps->max_ns, steps->total_ns / (past - first - *rank)) - low_ns;
+    while (width_ns) {
+        int shift = MAX((int)g_bit_storage(width_ns) - SLICE_BITS, 0);
+        uint32_t counts[1 << SLICE_BITS] = {0}, slice = 0;
+        for (const struct step *step = first; step < past; step++)
+            if ((uint64_t)(step->duration_ns - low_ns) <= width_ns)
+                counts[(step->duration_ns - low_ns) >> shift]++;
+        while (*rank >= counts[slice])
+            *rank -= counts[slice++];
+        low_ns += (int64_t)slice << shift;
+        width_ns = (UINT64_C(1) << shift) - 1;
     }
-    uint32_t step = first;
-    while ((uint64_t)steps->step[step].duration_ns != found || rank--)
-        step++;
-    return step;
+    return low_ns;
 }
 
-static void summarize(struct steps *steps) {
-    uint32_t first = steps->warmup_count, count = steps->count - first;
-    steps->min_ns = INT64_MAX;
-    steps->max_ns = steps->total_ns = 0;
-    for (uint32_t i = first; i < steps->count; i++) {
-        steps->min_ns = MIN(steps->min_ns, steps->step[i].duration_ns);
-        steps->max_ns = MAX(steps->max_ns, steps->step[i].duration_ns);
-        steps->total_ns += steps->step[i].duration_ns;
+static void find_median(struct steps *steps) {
+    int64_t min_ns = INT64_MAX, max_ns = 0, total_ns = 0;
+    for (uint32_t i = steps->warmup_count; i < steps->count; i++) {
+        min_ns = MIN(min_ns, steps->step[i].duration_ns);
+        max_ns = MAX(max_ns, steps->step[i].duration_ns);
+        total_ns += steps->step[i].duration_ns;
     }
-    steps->median_step = step_of_rank(steps, first, (count - 1) / 2);
-    steps->median_ns = steps->step[steps->median_step].duration_ns;
-    steps->p99_ns = steps->step[step_of_rank(steps, first, count - 1 - count / 100)].duration_ns;
+    steps->min_ns = min_ns;
+    steps->max_ns = max_ns;
+    steps->total_ns = total_ns;
+    uint32_t rank = (steps_steady_count(steps) - 1) / 2, step = steps->warmup_count;
+    steps->median_ns = duration_of_rank(steps, &rank);
+    while (steps->step[step].duration_ns != steps->median_ns || rank--)
+        step++;
+    steps->median_step = step;
 }
 
 bool steps_is_slow(const struct steps *steps, uint32_t step) {
@@ -108,17 +115,26 @@ static void find_worst(struct steps *steps) {
     }
 }
 
+static void take_off(struct steps *steps, const struct idle_period *idle) {
+    uint32_t first = ORDER_FIRST_WHERE(i, 0, steps->count, steps->step[i].done_ns > idle->start_ns);
+    for (uint32_t i = first; i < steps->count && steps_counted_from_ns(steps, i) < idle->end_ns;
+         i++)
+        steps->step[i].duration_ns -= MIN(steps->step[i].done_ns, idle->end_ns) -
+                                      MAX(steps_counted_from_ns(steps, i), idle->start_ns);
+}
+
 static void measure(struct steps *steps, const GArray *idle) {
-    for (uint32_t i = 0; i < steps->count; i++) {
-        int64_t from_ns = steps_counted_from_ns(steps, i), to_ns = steps->step[i].done_ns;
-        steps->step[i].duration_ns =
-            to_ns - from_ns - (idle ? idle_within_ns(idle, from_ns, to_ns) : 0);
-    }
+    for (uint32_t i = 0; i < steps->count; i++)
+        steps->step[i].duration_ns = steps->step[i].done_ns - steps_counted_from_ns(steps, i);
+    for (uint32_t i = 0; idle && i < idle->len; i++)
+        take_off(steps, &g_array_index(idle, struct idle_period, i));
     steps->warmup_count = 0;
-    summarize(steps);
+    find_median(steps);
     steps->warmup_count = count_warmup(steps);
     if (steps->warmup_count)
-        summarize(steps);
+        find_median(steps);
+    uint32_t p99_rank = steps_steady_count(steps) - 1 - steps_steady_count(steps) / 100;
+    steps->p99_ns = duration_of_rank(steps, &p99_rank);
     find_worst(steps);
 }
 

@@ -53,6 +53,10 @@ uint32_t steps_at(const struct steps *steps, int64_t time_ns);
 /* Whether the step comes after warm-up and stands out from the usual ones. */
 bool steps_is_slow(const struct steps *steps, uint32_t step);
 
+static inline uint32_t steps_steady_count(const struct steps *steps) {
+    return steps->count - steps->warmup_count;
+}
+
 /* Where the time that duration_ns counts begins. */
 static inline int64_t steps_counted_from_ns(const struct steps *steps, uint32_t step) {
     int64_t start_ns = steps->step[step].start_ns;

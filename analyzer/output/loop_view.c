@@ -25,10 +25,6 @@ void loop_view_free(struct loop_view *view) {
     g_free(view);
 }
 
-static uint32_t steady_count(const struct steps *steps) {
-    return steps->count - steps->warmup_count;
-}
-
 static int64_t warmup_ns(const struct steps *steps) {
     int64_t total_ns = 0;
     for (uint32_t i = 0; i < steps->warmup_count; i++)
@@ -92,11 +88,11 @@ static void append_figures(GString *text, const struct loop_view *view) {
         g_string_append_printf(text, "each ending with %s%s%s",
                                symbols_call_name(view->symbols, steps->last_call),
                                site ? " at " : "", site ? site->label : "");
-    g_string_append_printf(text, ": %s%s", steady_count(steps) > 1 ? "median " : "",
+    g_string_append_printf(text, ": %s%s", steps_steady_count(steps) > 1 ? "median " : "",
                            units_duration(steps->median_ns).text);
-    if (steady_count(steps) >= P99_MIN_STEPS)
+    if (steps_steady_count(steps) >= P99_MIN_STEPS)
         g_string_append_printf(text, ", p99 %s", units_duration(steps->p99_ns).text);
-    if (steady_count(steps) > 1)
+    if (steps_steady_count(steps) > 1)
         g_string_append_printf(text, ", longest %s", units_duration(steps->max_ns).text);
     if (steps->warmup_count)
         g_string_append_printf(text, ", after %u step%s of warm-up that took %s",

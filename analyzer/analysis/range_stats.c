@@ -75,8 +75,8 @@ static void sort_rows(GArray *rows, const struct model *model, uint32_t *row_of)
         host_ns[row] = g_array_index(rows, struct range_stats, row).total_ns;
     }
     g_autofree uint32_t *order = order_by(less_gpu_ns, host_ns, rows->len);
-    g_autofree struct range_stats *scratch = g_new(struct range_stats, rows->len);
-    order_apply(order, rows->len, rows->data, sizeof *scratch, scratch);
+    order_apply(order, rows->len, &(struct order_column){rows->data, sizeof(struct range_stats)},
+                1);
     g_autofree uint32_t *place = g_new(uint32_t, rows->len);
     for (uint32_t row = 0; row < rows->len; row++)
         place[order[row]] = row;

@@ -6,20 +6,20 @@ static void sort_calls(struct model_calls *calls) {
     if (order_holds(calls->start_ns, calls->end_ns, calls->count))
         return;
     g_autofree uint32_t *order = order_by(calls->start_ns, calls->end_ns, calls->count);
-    g_autofree int64_t *scratch = g_new(int64_t, calls->count);
-#define X(column) order_apply(order, calls->count, calls->column, sizeof *calls->column, scratch);
-    CALL_COLUMNS(X)
+#define X(column) {calls->column, sizeof *calls->column},
+    const struct order_column columns[] = {CALL_COLUMNS(X)};
 #undef X
+    order_apply(order, calls->count, columns, G_N_ELEMENTS(columns));
 }
 
 static void sort_ops(struct model_ops *ops) {
     if (order_holds(ops->start_ns, NULL, ops->count))
         return;
     g_autofree uint32_t *order = order_by(ops->start_ns, NULL, ops->count);
-    g_autofree int64_t *scratch = g_new(int64_t, ops->count);
-#define X(column) order_apply(order, ops->count, ops->column, sizeof *ops->column, scratch);
-    OP_COLUMNS(X)
+#define X(column) {ops->column, sizeof *ops->column},
+    const struct order_column columns[] = {OP_COLUMNS(X)};
 #undef X
+    order_apply(order, ops->count, columns, G_N_ELEMENTS(columns));
 }
 
 /* Sorts rows by the time that they begin with; with an end after it, the enclosing row first. */
@@ -32,8 +32,7 @@ static void sort_table(GArray *table, bool has_end) {
     }
     size_t row_bytes = g_array_get_element_size(table);
     g_autofree uint32_t *order = order_by(start_ns, end_ns, table->len);
-    g_autofree void *scratch = g_malloc_n(table->len, row_bytes);
-    order_apply(order, table->len, table->data, row_bytes, scratch);
+    order_apply(order, table->len, &(struct order_column){table->data, row_bytes}, 1);
 }
 
 static bool lies_in(const struct model_calls *calls, uint32_t call, uint32_t outer) {

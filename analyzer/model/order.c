@@ -74,8 +74,35 @@ static inline void gather(const uint32_t *order, size_t count, const char *colum
         memcpy(out + i * element_bytes, column + order[i] * element_bytes, element_bytes);
 }
 
-void order_apply(const uint32_t *order, uint32_t count, void *column, size_t element_bytes,
-                 void *scratch) {
+static void move_stretch(const uint32_t *order, size_t first, size_t count,
+                         struct order_column column, char *scratch) {
+    /* A constant size lets each copy be one instruction. */
+    switch (column.element_bytes) {
+    case 8:
+        gather(order + first, count, column.data, 8, scratch);
+        break;
+    case 4:
+        gather(order + first, count, column.data, 4, scratch);
+        break;
+    case 2:
+        gather(order + first, count, column.data, 2, scratch);
+        break;
+    case 1:
+        gather(order + first, count, column.data, 1, scratch);
+        break;
+    default:
+        gather(order + first, count, column.data, column.element_bytes, scratch);
+    }
+    memcpy((char *)column.data + first * column.element_bytes, scratch,
+           count * column.element_bytes);
+}
+
+void order_apply(const uint32_t *order, uint32_t count, const struct order_column *columns,
+                 size_t column_count) {
+    size_t widest_bytes = 0;
+    for (size_t i = 0; i < column_count; i++)
+        widest_bytes = MAX(widest_bytes, columns[i].element_bytes);
+    g_autofree char *scratch = g_malloc_n(count, widest_bytes);
     /* Stretch by stretch, so that a few late rows cost little and scratch stays in the cache. */
     for (uint32_t first = 0, past; first < count; first = past) {
         past = first + 1;
@@ -83,24 +110,8 @@ void order_apply(const uint32_t *order, uint32_t count, void *column, size_t ele
             continue;
         for (uint32_t i = first; i < past; i++)
             past = MAX(past, order[i] + 1);
-        /* A constant size lets each copy be one instruction. */
-        switch (element_bytes) {
-        case 8:
-            gather(order + first, past - first, column, 8, scratch);
-            break;
-        case 4:
-            gather(order + first, past - first, column, 4, scratch);
-            break;
-        case 2:
-            gather(order + first, past - first, column, 2, scratch);
-            break;
-        case 1:
-            gather(order + first, past - first, column, 1, scratch);
-            break;
-        default:
-            gather(order + first, past - first, column, element_bytes, scratch);
-        }
-        memcpy((char *)column + first * element_bytes, scratch, (past - first) * element_bytes);
+        for (size_t i = 0; i < column_count; i++)
+            move_stretch(order, first, past - first, columns[i], scratch);
     }
 }
 

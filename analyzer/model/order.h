@@ -41,8 +41,13 @@ uint32_t *order_by(const int64_t *keys, const int64_t *ties, uint32_t count);
 /* Whether order_by() would move nothing. */
 bool order_holds(const int64_t *keys, const int64_t *ties, uint32_t count);
 
-/* Makes element i of the column the one that was at order[i]. scratch is as large as the column. */
-void order_apply(const uint32_t *order, uint32_t count, void *column, size_t element_bytes,
-                 void *scratch);
+struct order_column {
+    void *data;
+    size_t element_bytes;
+};
+
+/* Makes element i of each column the one that was at order[i]. */
+void order_apply(const uint32_t *order, uint32_t count, const struct order_column *columns,
+                 size_t column_count);
 
 #endif

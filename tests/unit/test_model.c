@@ -91,11 +91,11 @@ static void test_order_is_sorted_and_stable(void) {
     for (int round = 0; round < 200; round++) {
         uint32_t count = g_rand_int_range(random, 1, 500);
         int jitter = g_rand_int_range(random, 1, 1 << (1 + round % 10));
-        int64_t keys[500], sorted[500], scratch[500];
+        int64_t keys[500], sorted[500];
         for (uint32_t i = 0; i < count; i++)
             sorted[i] = keys[i] = i / 2 + g_rand_int_range(random, 0, jitter);
         g_autofree uint32_t *order = order_by(keys, NULL, count);
-        order_apply(order, count, sorted, sizeof *sorted, scratch);
+        order_apply(order, count, &(struct order_column){sorted, sizeof *sorted}, 1);
         for (uint32_t i = 0; i < count; i++) {
             g_assert_cmpint(sorted[i], ==, keys[order[i]]);
             g_assert_true(i == 0 || sorted[i - 1] < sorted[i] ||

@@ -99,12 +99,6 @@ uint32_t graph_origin(const struct graph *graph, uint32_t call) {
     return MODEL_NONE;
 }
 
-uint32_t graph_call_stream(const struct graph *graph, uint32_t call) {
-    const struct model *model = graph->model;
-    uint32_t stream = model->calls.stream[call], op = model->calls.first_op[call];
-    return stream == MODEL_NONE && op != MODEL_NONE ? model->ops.stream[op] : stream;
-}
-
 int64_t graph_issue_ns(const struct graph *graph, uint32_t call) {
     const struct model *model = graph->model;
     int64_t start_ns = model->calls.start_ns[call];

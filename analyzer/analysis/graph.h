@@ -139,7 +139,11 @@ uint32_t graph_gap_opener(const struct graph *graph, uint32_t call);
 int64_t graph_gap_start_ns(const struct graph *graph, uint32_t call);
 
 /* The stream in which the call's work or wait lies, or MODEL_NONE. */
-uint32_t graph_call_stream(const struct graph *graph, uint32_t call);
+static inline uint32_t graph_call_stream(const struct graph *graph, uint32_t call) {
+    const struct model *model = graph->model;
+    uint32_t stream = model->calls.stream[call], op = model->calls.first_op[call];
+    return stream == MODEL_NONE && op != MODEL_NONE ? model->ops.stream[op] : stream;
+}
 
 /* When the call had handed its work to the driver. */
 int64_t graph_issue_ns(const struct graph *graph, uint32_t call);

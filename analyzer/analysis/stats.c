@@ -165,10 +165,19 @@ static void add_calls(struct op_rows *cache) {
     const struct model *model = cache->model;
     g_autoptr(GHashTable) by_pointer = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) nested = nested_times(model);
+    g_autofree bool *encloses = g_new0(bool, model->calls.count);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, nested);
+    for (gpointer call; g_hash_table_iter_next(&iterator, &call, NULL);)
+        encloses[GPOINTER_TO_UINT(call)] = true;
+    const char *last_name = NULL;
+    struct stats_row *row = NULL;
     for (uint32_t call = 0; call < model->calls.count; call++) {
-        const int64_t *inner_ns = g_hash_table_lookup(nested, GUINT_TO_POINTER(call));
+        const int64_t *inner_ns =
+            encloses[call] ? g_hash_table_lookup(nested, GUINT_TO_POINTER(call)) : NULL;
         const char *name = symbols_own_call_name(cache->symbols, call);
-        struct stats_row *row = g_hash_table_lookup(by_pointer, name);
+        if (name != last_name)
+            row = g_hash_table_lookup(by_pointer, last_name = name);
         if (!row) {
             row = row_named(cache->stats, STATS_CALLS, name, name);
             g_hash_table_insert(by_pointer, (char *)name, row);

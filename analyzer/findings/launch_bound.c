@@ -23,10 +23,12 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
     finding->count = total.count;
     finding->cost_ns = total.own_ns;
     finding->example.op = model->calls.first_op[costliest->example_call];
+    /* Written in place, since there may be one for nearly every call. */
+    struct replay_edit *edit = (void *)g_array_set_size(finding->edits, total.count)->data;
     for (uint32_t call = 0; call < model->calls.count; call++)
         if (call_costs_include(inquiry, call, CALL_LAUNCH) &&
             call_costs_dominate(&by_stack[model->calls.stack[call] + 1]))
-            finding_edit(finding, call, CHANGE_MERGED, 0);
+            *edit++ = (struct replay_edit){.call = call, .change = CHANGE_MERGED};
     finding->headline = g_strdup("launching these kernels takes longer than running them");
     finding->detail = g_strdup_printf("A launch costs the host %s, and its kernel runs for %s, so "
                                       "the GPU mostly waits for the next.",

@@ -2,17 +2,6 @@
 
 #define LEAST_COUNT 20
 #define GAP_PER_CALL_COST 2
-#define MOST_PLAIN_CALL_NS                                                                         \
-    500000 /* a longer one did set-up, or waited, where the trace cannot see */
-
-bool call_costs_include(const struct inquiry *inquiry, uint32_t call, enum call_kind kind) {
-    return inquiry->model->calls.kind[call] == kind &&
-           inquiry->model->calls.first_op[call] != MODEL_NONE &&
-           inquiry->graph->calls.own_ns[call] < MOST_PLAIN_CALL_NS &&
-           !(inquiry->graph->calls.marks[call] &
-             (MARK_LOADS_MODULE | MARK_LOADS_FUNCTION | MARK_NESTED)) &&
-           (kind == CALL_COPY || inquiry->graph->calls.wait[call] == WAIT_NONE);
-}
 
 struct call_costs *call_costs_new(const struct inquiry *inquiry, enum call_kind kind) {
     const struct model *model = inquiry->model;

@@ -6,6 +6,9 @@
 
 #define TINY_COPY_BYTES (64 << 10) /* about a microsecond on the link */
 
+/* A longer call did set-up, or waited, where the trace cannot see. */
+#define MOST_PLAIN_CALL_NS 500000
+
 /* The calls of one kind that share a stack. */
 struct call_costs {
     uint32_t count, example_call;
@@ -22,6 +25,14 @@ struct call_costs *call_costs_new(const struct inquiry *inquiry, enum call_kind 
 bool call_costs_dominate(const struct call_costs *costs);
 
 /* Whether the call is counted: of that kind, with work, and with no wait or load in it. */
-bool call_costs_include(const struct inquiry *inquiry, uint32_t call, enum call_kind kind);
+static inline bool call_costs_include(const struct inquiry *inquiry, uint32_t call,
+                                      enum call_kind kind) {
+    return inquiry->model->calls.kind[call] == kind &&
+           inquiry->model->calls.first_op[call] != MODEL_NONE &&
+           inquiry->graph->calls.own_ns[call] < MOST_PLAIN_CALL_NS &&
+           !(inquiry->graph->calls.marks[call] &
+             (MARK_LOADS_MODULE | MARK_LOADS_FUNCTION | MARK_NESTED)) &&
+           (kind == CALL_COPY || inquiry->graph->calls.wait[call] == WAIT_NONE);
+}
 
 #endif

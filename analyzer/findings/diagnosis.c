@@ -78,6 +78,20 @@ static void find_structure(guint part, void *data) {
     steps_leave_out_idle(diagnosis->steps, diagnosis->idle);
 }
 
+/* The rules share the symbols and run in order, which leaves a core for what only reports need. */
+static void find_causes(guint part, void *data) {
+    struct diagnosis *diagnosis = data;
+    if (part == 1) {
+        diagnosis->activity = activity_new(diagnosis->model);
+        diagnosis->furthest_run = launch_run_furthest_ahead(diagnosis->graph);
+        diagnosis->first_launches = first_launches_new(diagnosis->graph, diagnosis->startup);
+        return;
+    }
+    diagnosis->timers = timers_new(diagnosis->graph, diagnosis->startup);
+    account_for_time(diagnosis);
+    run_rules(diagnosis);
+}
+
 struct diagnosis *diagnosis_new(const struct model *model, struct symbols *symbols,
                                 diagnosis_progress progress, void *progress_data) {
     struct diagnosis *diagnosis = g_new(struct diagnosis, 1);
@@ -87,9 +101,7 @@ struct diagnosis *diagnosis_new(const struct model *model, struct symbols *symbo
     if (progress)
         progress(0.25, progress_data);
     diagnosis->startup = startup_new(model, diagnosis->graph);
-    diagnosis->timers = timers_new(diagnosis->graph, diagnosis->startup);
-    account_for_time(diagnosis);
-    run_rules(diagnosis);
+    parallel_for(2, find_causes, diagnosis);
     pricing_run(diagnosis, progress, progress_data);
     warn_of_other_ranks(diagnosis);
     g_ptr_array_sort(diagnosis->findings, by_importance);
@@ -101,6 +113,8 @@ void diagnosis_free(struct diagnosis *diagnosis) {
     critical_path_release(&diagnosis->path);
     g_array_unref(diagnosis->timers);
     g_array_unref(diagnosis->idle);
+    g_array_unref(diagnosis->first_launches);
+    activity_free(diagnosis->activity);
     steps_free(diagnosis->steps);
     startup_free(diagnosis->startup);
     graph_free(diagnosis->graph);

@@ -2,7 +2,9 @@
 #ifndef GPUTRACE_FINDINGS_DIAGNOSIS_H
 #define GPUTRACE_FINDINGS_DIAGNOSIS_H
 
+#include "analysis/activity.h"
 #include "analysis/critical_path.h"
+#include "analysis/first_launch.h"
 #include "analysis/graph.h"
 #include "analysis/replay.h"
 #include "analysis/startup.h"
@@ -23,6 +25,11 @@ struct diagnosis {
     int64_t tracer_ns;          /* how much longer tracing is estimated to have made the run */
     int64_t combined_saving_ns; /* with every warning's fix, or MODEL_UNKNOWN_NS */
     GPtrArray *findings;        /* struct finding: errors first, then by saving */
+
+    /* Found while the rules run, so no rule may read them. */
+    struct activity *activity;
+    GArray *first_launches; /* struct first_launch */
+    struct launch_run furthest_run;
 };
 
 /* Called with the share of the work done, from 0 to 1, by one thread at a time. */

@@ -1,8 +1,5 @@
 #include "findings/digest.h"
 
-#include "analysis/activity.h"
-#include "analysis/idle.h"
-
 static void finding_digest_clear(void *data) {
     struct finding_digest *finding = data;
     g_free(finding->headline);
@@ -27,17 +24,7 @@ static struct finding_digest digest_of_finding(const struct finding *finding) {
                                    .line = site.frame.line};
 }
 
-static int64_t median_step_ns(const struct model *model) {
-    struct steps *steps = steps_find(model);
-    g_autoptr(GArray) idle = idle_find(model, steps);
-    steps_leave_out_idle(steps, idle);
-    int64_t median_ns = steps->count ? steps->median_ns : MODEL_UNKNOWN_NS;
-    steps_free(steps);
-    return median_ns;
-}
-
-static void measure_gpu(int64_t *figures, const struct model *model) {
-    struct activity *activity = activity_new(model);
+static void measure_gpu(int64_t *figures, const struct activity *activity) {
     figures[FIGURE_GPU_BUSY] = activity->busy_ns;
     figures[FIGURE_MAX_KERNELS] = activity->max_kernels;
     figures[FIGURE_KERNEL_TIME] = activity->kernel_ns;
@@ -49,7 +36,6 @@ static void measure_gpu(int64_t *figures, const struct model *model) {
         for (uint32_t level = 2; one->op_count && level < one->level_ns->len; level++)
             figures[FIGURE_OVERLAPPED] += g_array_index(one->level_ns, int64_t, level);
     }
-    activity_free(activity);
 }
 
 static void measure(int64_t *figures, const struct diagnosis *diagnosis) {
@@ -58,14 +44,15 @@ static void measure(int64_t *figures, const struct diagnosis *diagnosis) {
         figures[figure] = MODEL_UNKNOWN_NS;
     figures[FIGURE_WALL] = model->end_ns - model->start_ns;
     figures[FIGURE_WORKING] = diagnosis->working_ns;
-    figures[FIGURE_STEP] = median_step_ns(model);
+    if (diagnosis->steps->count)
+        figures[FIGURE_STEP] = diagnosis->steps->median_ns;
     figures[FIGURE_DRIVER] = diagnosis->startup->part_ns[STARTUP_DRIVER];
     figures[FIGURE_CONTEXT] = diagnosis->startup->part_ns[STARTUP_CONTEXT];
     figures[FIGURE_MODULE_LOAD] = diagnosis->startup->part_ns[STARTUP_MODULE_LOAD];
     figures[FIGURE_JIT] = diagnosis->startup->part_ns[STARTUP_JIT];
     figures[FIGURE_CALLS] = model->calls.count;
     if (model->features & MODEL_HAS_GPU_TIMING)
-        measure_gpu(figures, model);
+        measure_gpu(figures, diagnosis->activity);
 }
 
 struct digest *digest_new(const struct diagnosis *diagnosis) {

@@ -9,12 +9,11 @@ static void fill_part(guint part, void *data) {
     struct symbols *symbols = report->symbols;
     const struct diagnosis *diagnosis = report->diagnosis;
     if (part == 1) {
-        report->activity = activity_new(model);
+        report->memory = memory_view_new(model, symbols);
         return;
     }
     report->stats = stats_new();
     stats_add(report->stats, model, symbols, STATS_ALL_GROUPS & ~(1u << STATS_DELAYS));
-    report->memory = memory_view_new(model, symbols);
     report->loop = loop_view_new(model, symbols, diagnosis->steps, diagnosis->idle);
 }
 
@@ -25,6 +24,7 @@ struct report *report_new(const struct diagnosis *diagnosis) {
     report->model = model;
     report->symbols = symbols;
     report->diagnosis = diagnosis;
+    report->activity = diagnosis->activity;
     parallel_for(2, fill_part, report);
     return report;
 }
@@ -35,7 +35,6 @@ void report_free(struct report *report) {
     loop_view_free(report->loop);
     memory_view_free(report->memory);
     stats_free(report->stats);
-    activity_free(report->activity);
     g_free(report);
 }
 

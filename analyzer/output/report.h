@@ -9,13 +9,13 @@
 #include "output/memory_view.h"
 #include "output/table.h"
 
-/* The first three are borrowed; the rest is owned. */
+/* The first four are borrowed; the rest is owned. */
 struct report {
     const struct model *model;
     struct symbols *symbols;
     const struct diagnosis *diagnosis;
+    const struct activity *activity;
     bool shows_all; /* in text, every finding in full */
-    struct activity *activity;
     struct stats *stats;
     struct memory_view *memory;
     struct loop_view *loop;

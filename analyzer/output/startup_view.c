@@ -151,8 +151,7 @@ static void advise(const struct page *page, const struct report *report,
 }
 
 void first_launches_print(struct table_sink *sink, const struct report *report) {
-    const struct diagnosis *diagnosis = report->diagnosis;
-    g_autoptr(GArray) launches = first_launches_new(diagnosis->graph, diagnosis->startup);
+    g_autoptr(GArray) launches = g_array_copy(report->diagnosis->first_launches);
     for (uint32_t i = launches->len; !report->shows_all && i-- > 0;)
         if (!g_array_index(launches, struct first_launch, i).distorts_timing)
             g_array_remove_index(launches, i);
@@ -163,7 +162,5 @@ void first_launches_print(struct table_sink *sink, const struct report *report) 
 }
 
 void first_launches_json(struct table_sink *sink, const struct report *report) {
-    const struct diagnosis *diagnosis = report->diagnosis;
-    g_autoptr(GArray) launches = first_launches_new(diagnosis->graph, diagnosis->startup);
-    put_first_launches(sink, report, launches, JSON_MAX_ROWS);
+    put_first_launches(sink, report, report->diagnosis->first_launches, JSON_MAX_ROWS);
 }

@@ -78,7 +78,7 @@ void timers_print(struct table_sink *sink, const struct report *report) {
     if (count > MOST_TEXT_ROWS)
         page_paragraph(sink->page, INDENT, STYLE_DIM, "and %s more",
                        units_count(count - MOST_TEXT_ROWS).text);
-    struct launch_run run = launch_run_furthest_ahead(report->diagnosis->graph);
+    struct launch_run run = report->diagnosis->furthest_run;
     if (run.lead_ns >= MAX(LEAST_LEAD_NS, report->diagnosis->working_ns / 10))
         print_run(sink->page, report, run);
 }
@@ -88,7 +88,7 @@ void timers_json(struct table_sink *sink, const struct report *report) {
     json_begin_object(json, "timers");
     json_int(json, "event_pair_count", report->diagnosis->timers->len);
     put_timers(sink, report, MOST_JSON_ROWS);
-    struct launch_run run = launch_run_furthest_ahead(report->diagnosis->graph);
+    struct launch_run run = report->diagnosis->furthest_run;
     if (run.count) {
         json_begin_object(json, "launch_run");
         json_string(json, "site", label_of(report, run.first_call));

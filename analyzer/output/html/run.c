@@ -14,8 +14,9 @@ void html_json_site(struct json *json, const struct site *site) {
     json_end_object(json);
 }
 
-static void write_totals(struct json *json, const struct model *model) {
-    struct activity *activity = activity_new(model);
+static void write_totals(struct json *json, const struct diagnosis *diagnosis) {
+    const struct model *model = diagnosis->model;
+    const struct activity *activity = diagnosis->activity;
     json_int(json, "calls", model->calls.count);
     if (model->features & MODEL_HAS_GPU_TIMING) {
         json_begin_object(json, "gpu");
@@ -25,7 +26,6 @@ static void write_totals(struct json *json, const struct model *model) {
         json_int(json, "devices", activity->used_device_count);
         json_end_object(json);
     }
-    activity_free(activity);
 }
 
 static void write_texts(struct json *json, const GPtrArray *texts) {
@@ -127,7 +127,7 @@ void html_write_run(const struct html_page *page) {
     json_int(json, "savingNs", diagnosis->combined_saving_ns);
     json_int(json, "eventCount", page->rows->event_count);
     json_int(json, "mergedCount", page->rows->merged_count);
-    write_totals(json, model);
+    write_totals(json, diagnosis);
     write_health(json, diagnosis);
     write_path(json, &diagnosis->path);
     write_devices(json, model);

@@ -65,23 +65,25 @@ static void end_reading(struct reading *reading) {
     chunk_release(&reading->chunk);
 }
 
+struct first_call {
+    uint64_t start_ns, end_ns;
+};
+
 /* Calls are written as they end, so every call after the first to end here is on record. */
-static bool find_first_call(const struct chunk *chunk, int64_t *start_ns) {
-    uint64_t first_end_ns = MODEL_MAX_NS;
-    FOR_EACH_ROW(call, chunk, CALL, call) {
-        if (call->start_ns < first_end_ns && call->duration_ns < first_end_ns - call->start_ns) {
-            first_end_ns = call->start_ns + call->duration_ns;
-            *start_ns = (int64_t)call->start_ns;
-        }
-    }
-    return first_end_ns < MODEL_MAX_NS;
+static void find_first_call(const void *rows, size_t count, void *data) {
+    struct first_call *first = data;
+    for (const struct record_call *call = rows, *past = call + count; call < past; call++)
+        if (call->start_ns < first->end_ns && call->duration_ns < first->end_ns - call->start_ns)
+            *first = (struct first_call){call->start_ns, call->start_ns + call->duration_ns};
 }
 
 /* Time whose chunks are gone must not pass for time in which the program made no calls. */
 static void resume_after_hole(struct reading *reading, struct native_load *load) {
-    int64_t start_ns = 0;
-    if (!find_first_call(&reading->chunk, &start_ns))
+    struct first_call first = {.end_ns = MODEL_MAX_NS};
+    chunk_visit_rows(&reading->file->codec, RECORD_CALL, find_first_call, &first);
+    if (first.end_ns == MODEL_MAX_NS)
         return;
+    int64_t start_ns = (int64_t)first.start_ns;
     reading->follows_hole = false;
     struct model_gap hole = {reading->last_call_end_ns, start_ns, TIMING_OUTSIDE_RANGE};
     if (!hole.start_ns && start_ns < reading->window.to_ns)
@@ -102,7 +104,7 @@ static void read_next_chunk(struct reading *reading, struct native_load *load) {
         return;
     }
     reading->done_bytes += has_events ? stored->index.raw_bytes : 0;
-    if (!native_file_decode(reading->file, stored, &reading->chunk)) {
+    if (!native_file_decode(reading->file, stored, NATIVE_VISITED_KINDS, &reading->chunk)) {
         reading->follows_hole |= has_events;
         return;
     }
@@ -112,7 +114,7 @@ static void read_next_chunk(struct reading *reading, struct native_load *load) {
         return;
     if (reading->follows_hole)
         resume_after_hole(reading, load);
-    native_load_events(load, &reading->chunk);
+    native_load_events(load, &reading->chunk, &reading->file->codec);
     const struct model_calls *calls = &load->model->calls;
     if (calls->count)
         reading->last_call_end_ns = MAX(reading->last_call_end_ns, calls->end_ns[calls->count - 1]);
@@ -238,7 +240,8 @@ static void read_symbols(struct reading *reading, struct native_load *load) {
     while (first > reading->position && holds_symbols(native_file_chunk(file, first - 1)))
         first--;
     for (uint32_t i = first; i < file->chunks->len && read_check_text(load->model, NULL); i++)
-        if (native_file_decode(file, native_file_chunk(file, i), &reading->chunk))
+        if (native_file_decode(file, native_file_chunk(file, i), NATIVE_VISITED_KINDS,
+                               &reading->chunk))
             native_load_definitions(load, &reading->chunk);
 }
 

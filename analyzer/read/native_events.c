@@ -68,8 +68,9 @@ static inline void follow_thread(struct native_load *load, const struct call_row
         thread->is_in_call = false;
 }
 
-static void load_calls(struct native_load *load, const struct chunk *chunk) {
-    FOR_EACH_ROW(call, chunk, CALL, call) {
+static void load_calls(const void *rows, size_t count, void *data) {
+    struct native_load *load = data;
+    for (const struct record_call *call = rows, *past = call + count; call < past; call++) {
         if (!times_are_valid(load, call->start_ns, call->duration_ns))
             continue;
         if (call->kind == CALL_HOST_FUNCTION && call->correlation)
@@ -95,8 +96,10 @@ static void load_calls(struct native_load *load, const struct chunk *chunk) {
         .channel = (record)->channel_plus_one <= UINT16_MAX ? (record)->channel_plus_one : 0,      \
     })
 
-static void load_kernels(struct native_load *load, const struct chunk *chunk) {
-    FOR_EACH_ROW(kernel, chunk, KERNEL, kernel) {
+static void load_kernels(const void *rows, size_t count, void *data) {
+    struct native_load *load = data;
+    for (const struct record_kernel *kernel = rows, *past = kernel + count; kernel < past;
+         kernel++) {
         if (!IS_WANTED(load, kernel))
             continue;
         struct op_row row = PLACED_OP_ROW(load->model, kernel);
@@ -201,9 +204,10 @@ static void load_allocation(struct native_load *load, const struct record_alloca
     g_array_append_val(model->allocations, allocation);
 }
 
-void native_load_events(struct native_load *load, const struct chunk *chunk) {
-    load_calls(load, chunk);
-    load_kernels(load, chunk);
+void native_load_events(struct native_load *load, const struct chunk *chunk,
+                        struct chunk_codec *codec) {
+    chunk_visit_rows(codec, RECORD_CALL, load_calls, load);
+    chunk_visit_rows(codec, RECORD_KERNEL, load_kernels, load);
     load_transfers(load, chunk);
     load_small_events(load, chunk);
     FOR_EACH_ROW(allocation, chunk, ALLOCATION, allocation)

@@ -230,13 +230,14 @@ void native_file_close(struct native_file *file) {
 }
 
 bool native_file_decode(struct native_file *file, const struct stored_chunk *stored,
-                        struct chunk *chunk) {
+                        uint32_t visited_kinds, struct chunk *chunk) {
     size_t size_bytes = stored->index.stored_bytes;
     g_byte_array_set_size(file->frame, size_bytes + 1);
     const char *problem = "it cannot be read from the disk";
     if (read_at(file, stored->offset_bytes + sizeof stored->index, file->frame->data, size_bytes) ==
         size_bytes)
-        problem = chunk_decode(&file->codec, &stored->index, file->frame->data, chunk);
+        problem = chunk_decode_except(&file->codec, &stored->index, file->frame->data,
+                                      visited_kinds, chunk);
     if (problem)
         count_damage(file, stored->offset_bytes, problem);
     return !problem;

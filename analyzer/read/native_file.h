@@ -44,8 +44,11 @@ static inline uint64_t stored_chunk_end_bytes(const struct stored_chunk *stored)
     return stored->offset_bytes + sizeof stored->index + stored->index.stored_bytes;
 }
 
-/* False if the chunk is corrupt, which is then counted as damage. */
+/* Nearly all of a trace. The reader takes these from the codec, with chunk_visit_rows(). */
+#define NATIVE_VISITED_KINDS (1u << RECORD_CALL | 1u << RECORD_KERNEL)
+
+/* As chunk_decode_except(). False if the chunk is corrupt, which is then counted as damage. */
 bool native_file_decode(struct native_file *file, const struct stored_chunk *stored,
-                        struct chunk *chunk);
+                        uint32_t visited_kinds, struct chunk *chunk);
 
 #endif

@@ -96,8 +96,10 @@ void native_load_free(struct native_load *load);
 /* The definitions and facts. They come first, since a chunk's string ids hold only within it. */
 void native_load_definitions(struct native_load *load, const struct chunk *chunk);
 
-/* The events that overlap the window, and restated allocations. */
-void native_load_events(struct native_load *load, const struct chunk *chunk);
+/* The events that overlap the window, and restated allocations. The codec has NATIVE_VISITED_KINDS.
+ */
+void native_load_events(struct native_load *load, const struct chunk *chunk,
+                        struct chunk_codec *codec);
 
 /* Adds what had to wait for later chunks. Calls still open count only at the trace's end. */
 void native_load_last_events(struct native_load *load, bool is_trace_end);

@@ -29,5 +29,6 @@ void chunk_codec_release(struct chunk_codec *codec) {
     buffer_release(&codec->raw);
     buffer_release(&codec->values);
     buffer_release(&codec->block_ends);
+    buffer_release(&codec->visited_rows);
     *codec = (struct chunk_codec){0};
 }

@@ -37,6 +37,7 @@ struct chunk_codec {
     struct buffer raw;
     struct buffer values;
     struct buffer block_ends;
+    struct buffer visited_rows;
 };
 
 /* Appends the chunk's index and its zstd frame to out. False when memory runs out. */
@@ -50,6 +51,17 @@ bool chunk_encode(struct chunk_codec *codec, const struct chunk *chunk, uint32_t
  */
 const char *chunk_decode(struct chunk_codec *codec, const struct chunk_index *index,
                          const void *frame, struct chunk *chunk);
+
+/*
+ * The same, but the kinds whose bits are set get no rows in the chunk. Until the codec is used for
+ * another, chunk_visit_rows() gives those, a few at a time, so that they never leave the cache.
+ */
+const char *chunk_decode_except(struct chunk_codec *codec, const struct chunk_index *index,
+                                const void *frame, uint32_t visited_kinds, struct chunk *chunk);
+
+typedef void (*chunk_visitor)(const void *rows, size_t count, void *data);
+void chunk_visit_rows(struct chunk_codec *codec, enum record_kind kind, chunk_visitor visit,
+                      void *data);
 
 void chunk_codec_release(struct chunk_codec *codec);
 

@@ -10,6 +10,8 @@ enum {
     BLOCK_ROWS = 128
 };
 
+_Static_assert(RECORD_KIND_COUNT <= 32, "a set of kinds is a uint32_t");
+
 struct cursor {
     const unsigned char *at;
     size_t left_bytes;
@@ -94,10 +96,10 @@ static inline void store_values(const uint64_t *values, size_t count, size_t siz
 }
 
 /* Inlined with constant sizes, so that its loops are vectorised and have no branches. */
-static inline __attribute__((always_inline)) void decode_block(struct column *column,
-                                                               size_t row_count, size_t first,
-                                                               size_t count, unsigned char *row,
-                                                               size_t stride) {
+static inline __attribute__((always_inline)) void decode_column(struct column *column,
+                                                                size_t row_count, size_t first,
+                                                                size_t count, unsigned char *row,
+                                                                size_t stride) {
     uint64_t values[BLOCK_ROWS];
     join_planes(column, row_count, first, count, values);
     if (column->header.coding != CODING_PLAIN)
@@ -118,12 +120,25 @@ static inline __attribute__((always_inline)) void decode_block(struct column *co
     }
 }
 
+struct table {
+    struct table_header header;
+    struct column *columns; /* in the codec */
+    size_t column_count;
+    size_t stride; /* 0 for an unknown kind */
+};
+
+static size_t rows_in_block(const struct table *table, size_t first) {
+    size_t left = table->header.row_count - first;
+    return left < BLOCK_ROWS ? left : BLOCK_ROWS;
+}
+
 /* Most fields seldom change, so a block starts as copies of one row that has the constant ones. */
-static void begin_block(struct column *columns, size_t column_count, size_t row_count, size_t first,
-                        size_t count, unsigned char *row, size_t stride) {
+static void begin_block(const struct table *table, size_t first, unsigned char *row) {
+    size_t count = rows_in_block(table, first), stride = table->stride;
     memset(row, 0, stride);
-    for (struct column *column = columns; column < columns + column_count; column++) {
-        survey_planes(column, row_count, first, count);
+    for (size_t i = 0; i < table->column_count; i++) {
+        struct column *column = &table->columns[i];
+        survey_planes(column, table->header.row_count, first, count);
         if (is_constant_in_block(column))
             field_set(column->field, row,
                       column->header.coding == CODING_PLAIN ? column->shared : column->expected);
@@ -133,40 +148,39 @@ static void begin_block(struct column *columns, size_t column_count, size_t row_
 }
 
 /* A block of rows at a time, so that they stay in the cache while every column is stored. */
-static void decode_rows(struct column *columns, size_t column_count, size_t row_count,
-                        unsigned char *rows, size_t stride) {
-    for (size_t first = 0; first < row_count; first += BLOCK_ROWS) {
-        size_t count = row_count - first < BLOCK_ROWS ? row_count - first : BLOCK_ROWS;
-        unsigned char *row = rows + first * stride;
-        begin_block(columns, column_count, row_count, first, count, row, stride);
-        for (size_t i = 0; i < column_count; i++) {
-            if (is_constant_in_block(&columns[i]))
-                continue;
-            if (count == BLOCK_ROWS)
-                decode_block(&columns[i], row_count, first, BLOCK_ROWS, row, stride);
-            else
-                decode_block(&columns[i], row_count, first, count, row, stride);
-        }
+static void decode_block(const struct table *table, size_t first, unsigned char *row) {
+    size_t row_count = table->header.row_count, count = rows_in_block(table, first);
+    begin_block(table, first, row);
+    for (size_t i = 0; i < table->column_count; i++) {
+        struct column *column = &table->columns[i];
+        if (is_constant_in_block(column))
+            continue;
+        if (count == BLOCK_ROWS)
+            decode_column(column, row_count, first, BLOCK_ROWS, row, table->stride);
+        else
+            decode_column(column, row_count, first, count, row, table->stride);
     }
 }
 
-static const char *read_table(struct chunk_codec *codec, struct cursor *cursor,
-                              const struct table_header *table, struct chunk *chunk) {
+static const char *take_table(struct chunk_codec *codec, struct cursor *cursor,
+                              struct table *table) {
     static const struct record_layout unknown = {0};
-    bool known = table->kind < RECORD_KIND_COUNT;
-    const struct record_layout *layout = known ? &record_layouts[table->kind] : &unknown;
-    size_t row_count = table->row_count, column_count = 0;
+    uint16_t kind = table->header.kind;
+    const struct record_layout *layout =
+        kind < RECORD_KIND_COUNT ? &record_layouts[kind] : &unknown;
     codec->values.size_bytes = 0;
-    struct column *columns = buffer_extend(&codec->values, layout->field_count * sizeof *columns);
-    if (!columns)
+    table->columns = buffer_extend(&codec->values, layout->field_count * sizeof *table->columns);
+    table->column_count = 0;
+    table->stride = layout->size_bytes;
+    if (!table->columns)
         return out_of_memory;
 
-    for (int i = 0; i < table->column_count; i++) {
+    for (int i = 0; i < table->header.column_count; i++) {
         struct column_header header;
         if (!take_into(cursor, &header, sizeof header))
             return ends_early;
         const unsigned char *planes =
-            take(cursor, row_count * __builtin_popcount(header.plane_mask));
+            take(cursor, (size_t)table->header.row_count * __builtin_popcount(header.plane_mask));
         if (!planes)
             return ends_early;
         if (i >= layout->field_count)
@@ -174,15 +188,25 @@ static const char *read_table(struct chunk_codec *codec, struct cursor *cursor,
         if (header.coding > CODING_AFTER_END || (header.coding == CODING_AFTER_END && i == 0))
             return "a column has an unknown coding";
         if (header.plane_mask || header.coding == CODING_AFTER_END)
-            columns[column_count++] = (struct column){&layout->fields[i], planes, header};
+            table->columns[table->column_count++] =
+                (struct column){&layout->fields[i], planes, header};
     }
-    if (!known)
-        return NULL;
-    unsigned char *rows = buffer_extend(&chunk->rows[table->kind], row_count * layout->size_bytes);
-    if (!rows)
-        return out_of_memory;
-    decode_rows(columns, column_count, row_count, rows, layout->size_bytes);
     return NULL;
+}
+
+static bool store_rows(const struct table *table, struct chunk *chunk) {
+    size_t row_count = table->header.row_count;
+    unsigned char *rows =
+        buffer_extend(&chunk->rows[table->header.kind], row_count * table->stride);
+    for (size_t first = 0; rows && first < row_count; first += BLOCK_ROWS)
+        decode_block(table, first, rows + first * table->stride);
+    return rows != NULL;
+}
+
+/* Made while decoding, so that a visit cannot fail. */
+static bool make_room_for_visit(struct chunk_codec *codec, const struct table *table) {
+    codec->visited_rows.size_bytes = 0;
+    return buffer_extend(&codec->visited_rows, BLOCK_ROWS * table->stride) != NULL;
 }
 
 static const char *check_strings(const struct chunk *chunk) {
@@ -196,7 +220,8 @@ static const char *check_strings(const struct chunk *chunk) {
     return total_bytes == chunk->text.size_bytes ? NULL : "its strings do not match its text";
 }
 
-static const char *read_tables(struct chunk_codec *codec, struct chunk *chunk) {
+static const char *read_tables(struct chunk_codec *codec, uint32_t visited_kinds,
+                               struct chunk *chunk) {
     struct cursor cursor = {codec->raw.data, codec->raw.size_bytes};
     uint32_t text_bytes;
     if (!take_into(&cursor, &text_bytes, sizeof text_bytes))
@@ -209,21 +234,26 @@ static const char *read_tables(struct chunk_codec *codec, struct chunk *chunk) {
 
     size_t total_rows = 0;
     while (cursor.left_bytes) {
-        struct table_header table;
-        if (!take_into(&cursor, &table, sizeof table))
+        struct table table;
+        if (!take_into(&cursor, &table.header, sizeof table.header))
             return ends_early;
-        total_rows += table.row_count;
+        total_rows += table.header.row_count;
         if (total_rows > CHUNK_MAX_ROWS)
             return "it has more than the limit of 1,048,576 records";
-        const char *problem = read_table(codec, &cursor, &table, chunk);
+        const char *problem = take_table(codec, &cursor, &table);
         if (problem)
             return problem;
+        if (!table.stride)
+            continue;
+        bool is_visited = visited_kinds >> table.header.kind & 1;
+        if (!(is_visited ? make_room_for_visit(codec, &table) : store_rows(&table, chunk)))
+            return out_of_memory;
     }
     return check_strings(chunk);
 }
 
-const char *chunk_decode(struct chunk_codec *codec, const struct chunk_index *index,
-                         const void *frame, struct chunk *chunk) {
+const char *chunk_decode_except(struct chunk_codec *codec, const struct chunk_index *index,
+                                const void *frame, uint32_t visited_kinds, struct chunk *chunk) {
     chunk_clear(chunk);
     codec->raw.size_bytes = 0;
     if (!codec->decompressor)
@@ -236,5 +266,28 @@ const char *chunk_decode(struct chunk_codec *codec, const struct chunk_index *in
         return ZSTD_getErrorName(raw_bytes);
     if (raw_bytes != index->raw_bytes)
         return "its size is not the one in its index";
-    return read_tables(codec, chunk);
+    return read_tables(codec, visited_kinds, chunk);
+}
+
+const char *chunk_decode(struct chunk_codec *codec, const struct chunk_index *index,
+                         const void *frame, struct chunk *chunk) {
+    return chunk_decode_except(codec, index, frame, 0, chunk);
+}
+
+void chunk_visit_rows(struct chunk_codec *codec, enum record_kind kind, chunk_visitor visit,
+                      void *data) {
+    struct cursor cursor = {codec->raw.data, codec->raw.size_bytes};
+    uint32_t text_bytes = 0;
+    take_into(&cursor, &text_bytes, sizeof text_bytes);
+    take(&cursor, text_bytes);
+    struct table table;
+    while (take_into(&cursor, &table.header, sizeof table.header) &&
+           !take_table(codec, &cursor, &table)) {
+        if (table.header.kind != kind)
+            continue;
+        for (size_t first = 0; first < table.header.row_count; first += BLOCK_ROWS) {
+            decode_block(&table, first, codec->visited_rows.data);
+            visit(codec->visited_rows.data, rows_in_block(&table, first), data);
+        }
+    }
 }

@@ -52,7 +52,7 @@ static void append_chunk(GRand *random, struct native_file *file, const struct s
     struct chunk_codec codec = {0};
     struct buffer coded = {0};
     size_t layer = mutates ? pick(random, 10) : SIZE_MAX;
-    g_assert_true(native_file_decode(file, stored, &chunk));
+    g_assert_true(native_file_decode(file, stored, 0, &chunk));
     if (layer < 7)
         mutate_chunk(random, &chunk);
     g_assert_true(

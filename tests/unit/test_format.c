@@ -3,10 +3,13 @@
 
 #include "format/chunk.h"
 
-/* Constant, small, rising and wild columns take different paths through the coder. */
+/* Constant, small, rising, wild and seldom changing columns take different paths through the coder.
+ */
 static uint64_t random_value(GRand *random, int style, uint64_t previous) {
     uint64_t wild = (uint64_t)g_rand_int(random) << 32 | g_rand_int(random);
-    uint64_t values[] = {0, previous, wild & 0xff, previous + (wild & 0xffff), wild, wild << 40};
+    uint64_t seldom = wild % 200 ? previous : previous + (wild >> wild % 61);
+    uint64_t values[] = {0,    previous,   wild & 0xff, previous + (wild & 0xffff),
+                         wild, wild << 40, seldom,      previous + 3};
     return values[style];
 }
 
@@ -16,7 +19,7 @@ static void fill_table(GRand *random, struct chunk *chunk, enum record_kind kind
     memset(buffer_extend(&chunk->rows[kind], row_count * layout->size_bytes), 0,
            row_count * layout->size_bytes);
     for (int field = 0; field < layout->field_count; field++) {
-        int style = g_rand_int_range(random, 0, 6);
+        int style = g_rand_int_range(random, 0, 8);
         uint64_t value = g_rand_int(random);
         for (size_t row = 0; row < row_count; row++) {
             value = random_value(random, style, value);
@@ -27,6 +30,17 @@ static void fill_table(GRand *random, struct chunk *chunk, enum record_kind kind
 
 static void assert_same(const struct buffer *a, const struct buffer *b) {
     g_assert_cmpmem(a->data, a->size_bytes, b->data, b->size_bytes);
+}
+
+struct visited {
+    struct chunk *chunk;
+    enum record_kind kind;
+};
+
+static void keep_rows(const void *rows, size_t count, void *data) {
+    const struct visited *visited = data;
+    g_assert_true(buffer_append(&visited->chunk->rows[visited->kind], rows,
+                                count * record_layouts[visited->kind].size_bytes));
 }
 
 static void test_any_rows_come_back_exactly(void) {
@@ -47,6 +61,15 @@ static void test_any_rows_come_back_exactly(void) {
         assert_same(&chunk.text, &back.text);
         for (int kind = 0; kind < RECORD_KIND_COUNT; kind++)
             assert_same(&chunk.rows[kind], &back.rows[kind]);
+
+        uint32_t visited_kinds = g_rand_int(random) & ~(1u << RECORD_STRING);
+        g_assert_cmpstr(chunk_decode_except(&codec, index, index + 1, visited_kinds, &back), ==,
+                        NULL);
+        for (int kind = 0; kind < RECORD_KIND_COUNT; kind++) {
+            if (visited_kinds >> kind & 1)
+                chunk_visit_rows(&codec, kind, keep_rows, &(struct visited){&back, kind});
+            assert_same(&chunk.rows[kind], &back.rows[kind]);
+        }
     }
     buffer_release(&encoded);
     chunk_release(&chunk);

@@ -6,14 +6,23 @@
 #define MOST_SHARE 0.5f
 #define LEAST_QUEUED_COUNT 3
 
+static inline bool is_narrow_op(const struct graph *graph, uint32_t op) {
+    const struct demand *demand = graph_demand(graph, op);
+    return model_op_ns(graph->model, op) >= LEAST_KERNEL_NS && demand->share <= MOST_SHARE &&
+           demand->room <= MOST_SHARE && !demand->awaits_ranks;
+}
+
+bool may_have_narrow_kernels(const struct graph *graph) {
+    for (uint32_t op = 0; op < graph->model->ops.count; op++)
+        if (is_narrow_op(graph, op))
+            return true;
+    return false;
+}
+
 /* A library's kernels are steps of one computation, whatever their arguments. */
 bool is_narrow_kernel(const struct inquiry *inquiry, uint32_t call) {
-    const struct model *model = inquiry->model;
-    uint32_t op = model->calls.first_op[call];
-    if (model->calls.kind[call] != CALL_LAUNCH || model_op_ns(model, op) < LEAST_KERNEL_NS ||
-        graph_demand(inquiry->graph, op)->share > MOST_SHARE ||
-        graph_demand(inquiry->graph, op)->room > MOST_SHARE ||
-        graph_demand(inquiry->graph, op)->awaits_ranks)
+    const struct model_calls *calls = &inquiry->model->calls;
+    if (calls->kind[call] != CALL_LAUNCH || !is_narrow_op(inquiry->graph, calls->first_op[call]))
         return false;
     const struct site *site = inquiry_site(inquiry, call);
     return site && !site->library;

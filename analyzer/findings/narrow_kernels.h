@@ -9,6 +9,9 @@
 /* The call must have an operation. */
 bool is_narrow_kernel(const struct inquiry *inquiry, uint32_t call);
 
+/* False if no call is one, which is quicker to see from the operations. */
+bool may_have_narrow_kernels(const struct graph *graph);
+
 /* Adds a launch to its site's group, with the edit that moves it to a branch of its stream. */
 struct group *branch_kernel(struct groups *groups, uint32_t call, int branch);
 

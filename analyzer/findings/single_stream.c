@@ -234,6 +234,8 @@ static void report(struct groups *groups, const struct finding_type *type, const
 }
 
 static void find(struct inquiry *inquiry, const struct finding_type *type) {
+    if (!may_have_narrow_kernels(inquiry->graph))
+        return;
     SCOPED_GROUPS apart = groups_new(inquiry);
     SCOPED_GROUPS indexed = groups_new(inquiry);
     SCOPED_GROUPS opaque = groups_new(inquiry);

@@ -29,8 +29,9 @@ struct ledger {
 
     bool is_usual; /* the median step is being charged */
     struct stretch window;
-    GArray *open;    /* its stretches that are not charged yet */
-    GArray *claimed; /* by the present kind of event */
+    uint32_t first_call, first_op; /* all before these were over when the window began */
+    GArray *open;                  /* its stretches that are not charged yet */
+    GArray *claimed;               /* by the present kind of event */
 };
 
 static void charge(struct ledger *ledger, enum step_cause_kind kind, const char *name,
@@ -71,7 +72,8 @@ static void settle_claims(struct ledger *ledger) {
 static void charge_ops(struct ledger *ledger, enum step_cause_kind kind) {
     const struct model *model = ledger->model;
     const struct model_ops *ops = &model->ops;
-    for (uint32_t op = 0; op < ops->count && ops->start_ns[op] < ledger->window.end_ns; op++) {
+    for (uint32_t op = ledger->first_op;
+         op < ops->count && ops->start_ns[op] < ledger->window.end_ns; op++) {
         if (ops->end_ns[op] <= ledger->window.start_ns ||
             communication_is_kernel(model_string(model, model_op_detail(model, op)->name)) !=
                 (kind == STEP_CAUSE_COMMUNICATION))
@@ -108,8 +110,8 @@ static const char *call_name(const struct ledger *ledger, uint32_t call) {
 
 static void charge_calls(struct ledger *ledger) {
     const struct model_calls *calls = &ledger->model->calls;
-    for (uint32_t call = 0; call < calls->count && calls->start_ns[call] < ledger->window.end_ns;
-         call++) {
+    for (uint32_t call = ledger->first_call;
+         call < calls->count && calls->start_ns[call] < ledger->window.end_ns; call++) {
         int64_t time_ns = claim(ledger, calls->start_ns[call], calls->end_ns[call]);
         if (!time_ns)
             continue;
@@ -125,7 +127,7 @@ static void charge_calls(struct ledger *ledger) {
 
 static void charge_host(struct ledger *ledger) {
     const struct model_calls *calls = &ledger->model->calls;
-    for (uint32_t i = 0, call = 0; i < ledger->open->len; i++) {
+    for (uint32_t i = 0, call = ledger->first_call; i < ledger->open->len; i++) {
         const struct stretch *rest = stretch_at(ledger->open, i);
         while (call < calls->count &&
                (calls->start_ns[call] < rest->end_ns || !loop_counts_call(ledger->model, call)))
@@ -136,10 +138,23 @@ static void charge_host(struct ledger *ledger) {
     }
 }
 
+/* The events are sorted by start alone, so it takes a scan to find the first that ends in time. */
+static uint32_t first_ending_after(const int64_t *end_ns, uint32_t count, int64_t time_ns) {
+    uint32_t first = 0;
+    while (first < count && end_ns[first] <= time_ns)
+        first++;
+    return first;
+}
+
 static void charge_step(struct ledger *ledger, const struct steps *steps, const GArray *idle,
                         uint32_t step) {
     ledger->window =
         (struct stretch){steps_counted_from_ns(steps, step), steps->step[step].done_ns};
+    const struct model *model = ledger->model;
+    ledger->first_call =
+        first_ending_after(model->calls.end_ns, model->calls.count, ledger->window.start_ns);
+    ledger->first_op =
+        first_ending_after(model->ops.end_ns, model->ops.count, ledger->window.start_ns);
     g_autoptr(GArray) whole = stretches_new();
     stretches_add(whole, ledger->window.start_ns, ledger->window.end_ns);
     ledger->open = stretches_without(whole, idle);

@@ -33,13 +33,15 @@ double *timeline_slices_new(const struct timeline *timeline) {
 void timeline_cover(const struct timeline *timeline, double *slices, int64_t start_ns,
                     int64_t end_ns) {
     double count = (double)timeline->slice_count;
-    double per_ns = count / (double)(timeline->end_ns - timeline->start_ns);
+    double per_ns = timeline->slices_per_ns;
     double from = MAX((double)(start_ns - timeline->start_ns) * per_ns, 0);
     double to = MIN((double)(end_ns - timeline->start_ns) * per_ns, count);
     if (from >= to)
         return;
-    for (int64_t slice = (int64_t)from; (double)slice < to; slice++)
-        slices[slice] += MIN(to, (double)slice + 1) - MAX(from, (double)slice);
+    int64_t slice = (int64_t)from;
+    for (; (double)(slice + 1) < to; from = (double)++slice)
+        slices[slice] += (double)(slice + 1) - from;
+    slices[slice] += to - from;
 }
 
 static int64_t slice_start_ns(const struct timeline *timeline, size_t slice) {
@@ -128,6 +130,8 @@ void timeline_print(struct timeline *timeline) {
         timeline->table =
             table_begin(timeline->sink, "timeline", NULL, columns, G_N_ELEMENTS(columns));
     }
+    timeline->slices_per_ns =
+        (double)timeline->slice_count / (double)(timeline->end_ns - timeline->start_ns);
     for (size_t i = 0; i < G_N_ELEMENTS(lane_makers); i++)
         lane_makers[i](timeline);
     if (timeline->table) {

@@ -14,6 +14,7 @@ struct timeline {
 
     /* Set by timeline_print(). */
     size_t slice_count;
+    double slices_per_ns;
     int label_columns;
     struct table *table;
     bool has_drawn_copies;

@@ -76,21 +76,14 @@ int64_t graph_blocked_ns(const struct graph *graph, uint32_t call) {
                  model_call_ns(model, call));
 }
 
-/* The index of the first handoff to this call or a later one. */
-static size_t handoffs_before(const struct graph *graph, uint32_t call) {
+uint32_t graph_first_handoff(const struct graph *graph, uint32_t call) {
     const struct handoff *handoffs = (const void *)graph->handoffs->data;
     return ORDER_FIRST_WHERE(i, 0, graph->handoffs->len, handoffs[i].call >= call);
 }
 
-const struct handoff *graph_handoff_to(const struct graph *graph, uint32_t call) {
-    if (!(graph->calls.marks[call] & MARK_TAKES_OVER))
-        return NULL;
-    return &g_array_index(graph->handoffs, struct handoff, handoffs_before(graph, call));
-}
-
 uint32_t graph_origin(const struct graph *graph, uint32_t call) {
     const uint32_t *threads = graph->model->calls.thread;
-    size_t at = handoffs_before(graph, call + 1);
+    size_t at = graph_first_handoff(graph, call + 1);
     for (int reach = ORIGIN_REACH; at-- > 0 && reach--;) {
         const struct handoff *handoff = &g_array_index(graph->handoffs, struct handoff, at);
         if (threads[handoff->call] == threads[call])

@@ -122,8 +122,15 @@ const char *hold_description(enum hold hold);
 /* How long the call waited for the GPU. The rest of its time is its own cost. */
 int64_t graph_blocked_ns(const struct graph *graph, uint32_t call);
 
+/* The index of the first handoff to this call or a later one. */
+uint32_t graph_first_handoff(const struct graph *graph, uint32_t call);
+
 /* The first handoff that the call takes over by; the others follow it. NULL if none. */
-const struct handoff *graph_handoff_to(const struct graph *graph, uint32_t call);
+static inline const struct handoff *graph_handoff_to(const struct graph *graph, uint32_t call) {
+    if (!(graph->calls.marks[call] & MARK_TAKES_OVER))
+        return NULL;
+    return &g_array_index(graph->handoffs, struct handoff, graph_first_handoff(graph, call));
+}
 
 /* The other thread's call that last set this call's thread going, or MODEL_NONE. */
 uint32_t graph_origin(const struct graph *graph, uint32_t call);
@@ -133,10 +140,16 @@ uint32_t graph_first_stray(const struct graph *graph, uint32_t calls_before);
 
 /* The call after which the host work before this one began: the previous, or one that handed off.
  */
-uint32_t graph_gap_opener(const struct graph *graph, uint32_t call);
+static inline uint32_t graph_gap_opener(const struct graph *graph, uint32_t call) {
+    const struct handoff *handoff = graph_handoff_to(graph, call);
+    return handoff ? handoff->after : graph->calls.previous[call];
+}
 
 /* When that work began. */
-int64_t graph_gap_start_ns(const struct graph *graph, uint32_t call);
+static inline int64_t graph_gap_start_ns(const struct graph *graph, uint32_t call) {
+    uint32_t before = graph_gap_opener(graph, call);
+    return before == MODEL_NONE ? graph->model->start_ns : graph->model->calls.end_ns[before];
+}
 
 /* The stream in which the call's work or wait lies, or MODEL_NONE. */
 static inline uint32_t graph_call_stream(const struct graph *graph, uint32_t call) {

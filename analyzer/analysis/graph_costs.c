@@ -50,16 +50,6 @@ static void book_tracer_spans(struct graph *graph) {
     }
 }
 
-uint32_t graph_gap_opener(const struct graph *graph, uint32_t call) {
-    const struct handoff *handoff = graph_handoff_to(graph, call);
-    return handoff ? handoff->after : graph->calls.previous[call];
-}
-
-int64_t graph_gap_start_ns(const struct graph *graph, uint32_t call) {
-    uint32_t before = graph_gap_opener(graph, call);
-    return before == MODEL_NONE ? graph->model->start_ns : graph->model->calls.end_ns[before];
-}
-
 static void split_call(struct graph *graph, uint32_t call, int64_t work_call_ns) {
     const struct model *model = graph->model;
     struct graph_calls *calls = &graph->calls;

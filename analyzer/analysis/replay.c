@@ -72,7 +72,7 @@ static struct baton *baton_of(struct host *host, uint32_t call) {
 }
 
 /* Has the call start after the host work before it, or parks it until its handoff. */
-static void approach(struct host *host, uint32_t call) {
+static inline void approach(struct host *host, uint32_t call) {
     const struct graph *graph = host->replay.graph;
     int64_t free_ns = thread_of(host, call)->free_ns;
     const struct handoff *handoff = graph_handoff_to(graph, call);
@@ -89,7 +89,7 @@ static void approach(struct host *host, uint32_t call) {
     schedule_alarm(host->replay.schedule, free_ns + (int64_t)graph->calls.gap_ns[call], call);
 }
 
-static void end_call(struct host *host, uint32_t call, int64_t end_ns) {
+static inline void end_call(struct host *host, uint32_t call, int64_t end_ns) {
     const struct graph *graph = host->replay.graph;
     thread_of(host, call)->free_ns = end_ns;
     if (!graph->is_bystander[graph->model->calls.thread[call]])
@@ -107,7 +107,7 @@ static void end_call(struct host *host, uint32_t call, int64_t end_ns) {
         approach(host, graph->calls.next[call]);
 }
 
-static struct place place_of(const struct host *host, uint32_t call) {
+static inline struct place place_of(const struct host *host, uint32_t call) {
     const struct call_changes *changes = changes_to(host, call);
     uint32_t stream = graph_call_stream(host->replay.graph, call);
     if (stream == MODEL_NONE)
@@ -121,7 +121,8 @@ static struct place place_of(const struct host *host, uint32_t call) {
 }
 
 /* Does what the call does to streams and events. Returns its work's task, or 0. */
-static task_id take_effect(struct host *host, uint32_t call, struct place place, int64_t issue_ns) {
+static inline task_id take_effect(struct host *host, uint32_t call, struct place place,
+                                  int64_t issue_ns) {
     struct replay *replay = &host->replay;
     const struct model_calls *calls = &replay->model->calls;
     const struct call_changes *changes = changes_to(host, call);
@@ -150,7 +151,7 @@ static inline enum wait wait_of(const struct host *host, uint32_t call) {
     return flags & CHANGE_NO_WAIT ? WAIT_NONE : host->replay.graph->calls.wait[call];
 }
 
-static int64_t own_cost_ns(const struct host *host, uint32_t call) {
+static inline int64_t own_cost_ns(const struct host *host, uint32_t call) {
     const struct graph *graph = host->replay.graph;
     const struct call_changes *changes = changes_to(host, call);
     if (changes->flags & CHANGE_MERGED)

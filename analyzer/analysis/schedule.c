@@ -95,7 +95,8 @@ bool schedule_is_pending(const struct schedule *schedule, task_id task) {
     return task && schedule->tasks[(uint32_t)task].serial == task >> 32;
 }
 
-static void add_edge(struct schedule *schedule, uint32_t *edges, task_id task, int64_t lag_ns) {
+static inline void add_edge(struct schedule *schedule, uint32_t *edges, task_id task,
+                            int64_t lag_ns) {
     uint32_t slot = schedule->free_edge;
     if (slot)
         schedule->free_edge = schedule->edges[slot].next;
@@ -134,7 +135,7 @@ void schedule_alarm(struct schedule *schedule, int64_t time_ns, uint32_t subject
               (struct heap_entry){MAX(time_ns, schedule->now_ns), subject, EVENT_ALARM});
 }
 
-static void follow_edges(struct schedule *schedule, uint32_t slot) {
+static inline void follow_edges(struct schedule *schedule, uint32_t slot) {
     while (slot) {
         struct edge edge = schedule->edges[slot];
         schedule->edges[slot].next = schedule->free_edge;
@@ -146,19 +147,19 @@ static void follow_edges(struct schedule *schedule, uint32_t slot) {
 
 static void end_task(struct schedule *schedule, uint32_t slot) {
     struct task *task = &schedule->tasks[slot];
-    struct task_plan plan = task->plan;
-    int64_t start_ns = task->start_ns;
-    if (plan.demand)
+    if (task->plan.demand)
         schedule->work_end_ns = schedule->now_ns;
     task->serial++;
     task->next = schedule->free_task;
     schedule->free_task = slot;
     follow_edges(schedule, task->end_edges);
-    if (plan.kind)
-        schedule->on_end(&plan, start_ns, schedule->now_ns, schedule->data);
+    if (task->plan.kind) {
+        struct task_plan plan = task->plan; /* the handler may use the slot again */
+        schedule->on_end(&plan, task->start_ns, schedule->now_ns, schedule->data);
+    }
 }
 
-static void start_on(struct schedule *schedule, struct engine_state *engine, uint32_t slot) {
+static inline void start_on(struct schedule *schedule, struct engine_state *engine, uint32_t slot) {
     struct task *task = &schedule->tasks[slot];
     task->start_ns = schedule->now_ns;
     sharing_join(&engine->sharing, task->plan.demand);
@@ -168,13 +169,14 @@ static void start_on(struct schedule *schedule, struct engine_state *engine, uin
 }
 
 /* Starts what there is room for, first come first, and forecasts the next end. */
-static void settle(struct schedule *schedule, struct engine_state *engine) {
+static inline void settle(struct schedule *schedule, struct engine_state *engine) {
     while (engine->first_queued && engine->sharing.room < SHARING_FULL) {
         uint32_t slot = engine->first_queued;
         engine->first_queued = schedule->tasks[slot].next;
         start_on(schedule, engine, slot);
     }
-    engine->forecast = (engine->forecast + 1) % (UINT32_MAX - EVENT_ENGINE);
+    if (++engine->forecast == UINT32_MAX - EVENT_ENGINE)
+        engine->forecast = 0;
     if (!engine->running.count)
         return;
     double left_ns = MAX((double)engine->running.entries[0].key - engine->sharing.progress_ns, 0);

@@ -21,7 +21,8 @@ static inline double sharing_slowdown(const struct sharing *sharing) {
 }
 
 static inline void sharing_advance(struct sharing *sharing, int64_t now_ns) {
-    sharing->progress_ns += (double)(now_ns - sharing->updated_ns) / sharing_slowdown(sharing);
+    double passed_ns = (double)(now_ns - sharing->updated_ns);
+    sharing->progress_ns += sharing->share > 1 ? passed_ns / sharing->share : passed_ns;
     sharing->updated_ns = now_ns;
 }
 

@@ -26,14 +26,24 @@ void interner_release(struct interner *interner);
 /* The index of the row equal to this one, appended if there is none. */
 uint32_t interner_add(struct interner *interner, const void *row);
 
-/* The same for a loop over events: given a constant size, a repeat of the last row needs no call.
- */
+/* A short key was just stored field by field, and a load that spans two such stores stalls. */
+static inline bool interner_rows_equal(const char *kept, const char *row, size_t row_bytes) {
+    if (row_bytes > 16 || row_bytes % 4)
+        return memcmp(kept, row, row_bytes) == 0;
+#pragma GCC unroll 4
+    for (size_t at = 0; at < row_bytes; at += 4)
+        if (memcmp(kept + at, row + at, 4) != 0)
+            return false;
+    return true;
+}
+
+/* interner_add() for loops over events: with a constant size, a repeated row needs no call. */
 static inline uint32_t interner_add_sized(struct interner *interner, const void *row,
                                           size_t row_bytes) {
     const GArray *rows = interner->rows;
-    bool repeats =
-        rows->len && memcmp(rows->data + interner->last * row_bytes, row, row_bytes) == 0;
-    return repeats ? interner->last : interner_add(interner, row);
+    if (rows->len && interner_rows_equal(rows->data + interner->last * row_bytes, row, row_bytes))
+        return interner->last;
+    return interner_add(interner, row);
 }
 
 /* The index of the row equal to this one, or UINT32_MAX. */

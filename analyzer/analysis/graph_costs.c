@@ -81,6 +81,11 @@ static void split_call(struct graph *graph, uint32_t call, int64_t work_call_ns)
 void graph_split_costs(struct graph *graph) {
     int64_t work_call_ns = median_work_call_ns(graph);
     graph->usual_launch_ns = (int64_t)((double)work_call_ns * (1 - TRACER_PART_OF_WORK_CALL));
+    /* Not calloc(): a page that is read before it is written faults twice. */
+    for (uint32_t call = 0; call < graph->model->calls.count; call++) {
+        graph->calls.tracer_ns[call] = 0;
+        graph->calls.own_ns[call] = graph->calls.gap_ns[call] = 0;
+    }
     book_tracer_spans(graph);
     for (uint32_t call = 0; call < graph->model->calls.count; call++)
         if (!(graph->calls.marks[call] & MARK_NESTED))

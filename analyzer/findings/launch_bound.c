@@ -9,8 +9,10 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
     g_autofree struct call_costs *by_stack = call_costs_new(inquiry, CALL_LAUNCH);
     struct call_costs total = {0};
     const struct call_costs *costliest = NULL;
+    g_autofree bool *is_merged = g_new(bool, model->stacks->len + 1);
     for (uint32_t i = 0; i <= model->stacks->len; i++) {
-        if (!call_costs_dominate(&by_stack[i]))
+        is_merged[i] = call_costs_dominate(&by_stack[i]);
+        if (!is_merged[i])
             continue;
         total.count += by_stack[i].count;
         total.own_ns += by_stack[i].own_ns;
@@ -26,8 +28,8 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
     /* Written in place, since there may be one for nearly every call. */
     struct replay_edit *edit = (void *)g_array_set_size(finding->edits, total.count)->data;
     for (uint32_t call = 0; call < model->calls.count; call++)
-        if (call_costs_include(inquiry, call, CALL_LAUNCH) &&
-            call_costs_dominate(&by_stack[model->calls.stack[call] + 1]))
+        if (is_merged[model->calls.stack[call] + 1] &&
+            call_costs_include(inquiry, call, CALL_LAUNCH))
             *edit++ = (struct replay_edit){.call = call, .change = CHANGE_MERGED};
     finding->headline = g_strdup("launching these kernels takes longer than running them");
     finding->detail = g_strdup_printf("A launch costs the host %s, and its kernel runs for %s, so "

@@ -1,5 +1,6 @@
 #include "analysis/idle.h"
 #include "analysis/step_causes.h"
+#include "model/order.h"
 #include "story.h"
 
 /* A program that is written down call by call. Times are microseconds. */
@@ -269,6 +270,21 @@ static void write_at_random(struct program *program, GRand *random) {
     }
 }
 
+static void assert_figures_match_a_sort(const struct steps *steps, const GArray *idle) {
+    uint32_t count = steps_steady_count(steps);
+    g_autofree int64_t *durations_ns = g_new(int64_t, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct step *step = &steps->step[steps->warmup_count + i];
+        int64_t from_ns = steps_counted_from_ns(steps, steps->warmup_count + i);
+        durations_ns[i] = step->done_ns - from_ns - idle_within_ns(idle, from_ns, step->done_ns);
+        g_assert_cmpint(step->duration_ns, ==, durations_ns[i]);
+    }
+    g_autofree uint32_t *order = order_by(durations_ns, NULL, count);
+    g_assert_cmpuint(steps->median_step, ==, steps->warmup_count + order[(count - 1) / 2]);
+    g_assert_cmpint(steps->median_ns, ==, durations_ns[order[(count - 1) / 2]]);
+    g_assert_cmpint(steps->p99_ns, ==, durations_ns[order[count - 1 - count / 100]]);
+}
+
 static void test_any_program_gives_orderly_steps(void) {
     g_autoptr(GRand) random = g_rand_new_with_seed(6);
     uint32_t cause_count = 0, idle_count = 0;
@@ -280,7 +296,8 @@ static void test_any_program_gives_orderly_steps(void) {
             g_assert_cmpint(steps->step[i].start_ns, >=, i ? steps->step[i - 1].end_ns : 0);
             g_assert_cmpint(steps->step[i].duration_ns, >=, 0);
         }
-        g_assert_cmpint(steps->median_ns, <=, steps->p99_ns);
+        if (steps->count)
+            assert_figures_match_a_sort(steps, program.idle);
         for (uint32_t call = 0; call < program.model->calls.count; call++)
             g_assert_cmpint(idle_within_ns(program.idle, program.model->calls.start_ns[call],
                                            program.model->calls.end_ns[call]),

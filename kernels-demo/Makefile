@@ -37,3 +37,4 @@ $(OUT)/cases/%_cublas: LIBS = $(CUBLAS)
 
 $(addprefix $(OUT)/,$(filter cases/app_% healthy/app_%,$(CASES) $(HEALTHY))): app.cuh
 $(addprefix $(OUT)/,$(filter cases/forum_% healthy/forum_%,$(CASES) $(HEALTHY))): forum.cuh
+$(addprefix $(OUT)/,$(filter cases/lab_% healthy/lab_%,$(CASES) $(HEALTHY))): lab.cuh

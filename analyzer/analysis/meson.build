@@ -20,6 +20,7 @@ sources = files(
   'loop_ranges.c',
   'migrations.c',
   'occupancy.c',
+  'pace.c',
   'parallel.c',
   'projection.c',
   'range_names.c',

@@ -1,11 +1,13 @@
 #include "findings/diagnosis.h"
 
 #include "analysis/idle.h"
+#include "analysis/pace.h"
 #include "analysis/parallel.h"
 #include "findings/fold.h"
 #include "findings/inquiry.h"
 #include "findings/pricing.h"
 #include "model/order.h"
+#include "model/units.h"
 
 static void finding_free(gpointer data) {
     struct finding *finding = data;
@@ -53,6 +55,23 @@ static void account_for_time(struct diagnosis *diagnosis) {
         diagnosis->working_ns -= diagnosis->path.part_ns[not_work[i]];
 }
 
+/* The replay keeps the host's pauses as they were, but one that waits for a clock would grow. */
+static void doubt_savings_in_paced_loop(struct diagnosis *diagnosis) {
+    int64_t period_ns = pace_period_ns(diagnosis->steps, diagnosis->path.part_ns[PATH_HOST]);
+    for (guint i = 0; period_ns && i < diagnosis->findings->len; i++) {
+        struct finding *finding = g_ptr_array_index(diagnosis->findings, i);
+        if (!finding->edits->len || finding->stalls_steps ||
+            steps_at(diagnosis->steps, finding_example_ns(diagnosis->model, finding)) == MODEL_NONE)
+            continue;
+        g_autofree char *detail = finding->detail;
+        finding->detail = g_strdup_printf(
+            "%s The loop keeps to a period of %s, as if a clock paced it. If so, a fix frees time "
+            "in each step but does not shorten the run.",
+            detail, units_duration(period_ns).text);
+        finding->severity = SEVERITY_INFO;
+    }
+}
+
 /* The replay keeps each collective as long as it was, but a rank that comes sooner waits longer. */
 static void warn_of_other_ranks(struct diagnosis *diagnosis) {
     int64_t waiting_ns = diagnosis->path.part_ns[PATH_NCCL] + diagnosis->path.part_ns[PATH_MPI];
@@ -90,6 +109,7 @@ static void find_causes(guint part, void *data) {
     diagnosis->timers = timers_new(diagnosis->graph, diagnosis->startup);
     account_for_time(diagnosis);
     run_rules(diagnosis);
+    doubt_savings_in_paced_loop(diagnosis);
 }
 
 struct diagnosis *diagnosis_new(const struct model *model, struct symbols *symbols,

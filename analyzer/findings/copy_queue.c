@@ -18,6 +18,23 @@ static void describe(struct finding *finding, const struct inquiry *inquiry) {
         "Issue the small copy first, or cut the large one into pieces that it can pass between.");
 }
 
+static bool is_dwarfed(const struct model *model, uint32_t op, uint32_t large) {
+    return model_op_detail(model, op)->bytes <=
+           model_op_detail(model, large)->bytes / LEAST_SIZE_RATIO;
+}
+
+/* Once the held copies pass, the line's later ones would meet the large copy in their place. */
+static void let_small_copies_pass(const struct groups *groups) {
+    const struct model *model = groups->inquiry->model;
+    for (uint32_t op = 0; groups->all->len && op < model->ops.count; op++) {
+        uint32_t call = model->ops.call[op];
+        struct group *group =
+            model->ops.kind[op] == OP_COPY && call != MODEL_NONE ? groups_find(groups, call) : NULL;
+        if (group && is_dwarfed(model, op, group->worst.awaited_op))
+            group_edit(group, call, CHANGE_SKIP_COPY_QUEUE, 0);
+    }
+}
+
 static void find(struct inquiry *inquiry, const struct finding_type *type) {
     const struct model *model = inquiry->model;
     const struct graph_ops *holds = &inquiry->graph->ops;
@@ -26,14 +43,13 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
         if (holds->hold[op] != HOLD_COPY_ENGINE)
             continue;
         uint32_t ahead = holds->held_by[op], call = model->ops.call[op];
-        if (model->ops.stream[ahead] == model->ops.stream[op] ||
-            model_op_detail(model, ahead)->bytes / LEAST_SIZE_RATIO <
-                model_op_detail(model, op)->bytes)
+        if (model->ops.stream[ahead] == model->ops.stream[op] || !is_dwarfed(model, op, ahead))
             continue;
         int64_t held_ns = CLAMP(model->ops.start_ns[op] - model->calls.start_ns[call], 0,
                                 model_op_ns(model, ahead));
-        group_edit(groups_add(&groups, call, held_ns, ahead), call, CHANGE_SKIP_COPY_QUEUE, 0);
+        groups_add(&groups, call, held_ns, ahead);
     }
+    let_small_copies_pass(&groups);
     for (guint i = 0; i < groups.all->len; i++)
         describe(group_report(&groups, groups_at(&groups, i), type), inquiry);
 }

@@ -22,11 +22,18 @@ void groups_release(struct groups *groups) {
     g_hash_table_unref(groups->by_key);
 }
 
-static struct group *find_group(struct groups *groups, uint32_t call) {
+static gconstpointer key_of(const struct groups *groups, uint32_t call) {
     const struct model *model = groups->inquiry->model;
-    gconstpointer key = inquiry_site(groups->inquiry, call);
-    if (!key)
-        key = model_string(model, model->calls.name[call]);
+    gconstpointer site = inquiry_site(groups->inquiry, call);
+    return site ? site : model_string(model, model->calls.name[call]);
+}
+
+struct group *groups_find(const struct groups *groups, uint32_t call) {
+    return g_hash_table_lookup(groups->by_key, key_of(groups, call));
+}
+
+static struct group *open_group(struct groups *groups, uint32_t call) {
+    gconstpointer key = key_of(groups, call);
     struct group *group = g_hash_table_lookup(groups->by_key, key);
     if (!group) {
         group = g_new(struct group, 1);
@@ -57,7 +64,7 @@ static void charge_step(const struct groups *groups, struct group *group, uint32
 
 struct group *groups_add_at(struct groups *groups, uint32_t site_call, uint32_t call,
                             int64_t cost_ns, uint32_t awaited_op) {
-    struct group *group = find_group(groups, site_call);
+    struct group *group = open_group(groups, site_call);
     g_array_append_val(group->calls, call);
     group->cost_ns += cost_ns;
     if (cost_ns > group->worst_ns) {

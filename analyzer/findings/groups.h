@@ -34,6 +34,9 @@ struct group *groups_add(struct groups *groups, uint32_t call, int64_t cost_ns,
 struct group *groups_add_at(struct groups *groups, uint32_t site_call, uint32_t call,
                             int64_t cost_ns, uint32_t awaited_op);
 
+/* The group of the call's site, or NULL if it has none. */
+struct group *groups_find(const struct groups *groups, uint32_t call);
+
 void group_edit(struct group *group, uint32_t call, enum replay_change change, int64_t amount);
 
 /* Reports the group with its count, cost, example and edits, for the rule to put into words. */

@@ -108,8 +108,9 @@ int64_t graph_unexplained_ns(const struct graph *graph, uint32_t op) {
     if (beyond_ns <= 0)
         return 0;
     uint32_t call = graph->model->ops.call[op];
-    /* A call that waits for its own operation prepares it first. */
+    /* A call that waits for its own operation prepares it first, as does one that stages a copy. */
     bool is_calls_work =
-        graph->ops.hold[op] == HOLD_LAUNCH && graph->calls.wait[call] == WAIT_OWN_END;
+        (graph->ops.hold[op] == HOLD_LAUNCH && graph->calls.wait[call] == WAIT_OWN_END) ||
+        graph->ops.hold[op] == HOLD_COPY_ENGINE;
     return is_calls_work ? 0 : beyond_ns;
 }

@@ -5,6 +5,7 @@
 #define NEARLY_FULL 0.9
 #define LEAST_DELAY_NS 10000
 #define MOST_PASSED_UP_NS 100000
+#define MOST_TURNOVER_NS 300000 /* a thread wakes, and stages its first piece */
 
 struct engine_state {
     struct sharing sharing;
@@ -91,13 +92,38 @@ static bool explain_by_race(struct sweep *sweep, uint32_t op) {
     return true;
 }
 
+static bool is_staged(const struct model *model, uint32_t op) {
+    const struct op_detail *copy = model_op_detail(model, op);
+    return model->ops.kind[op] == OP_COPY && model->ops.call[op] != MODEL_NONE &&
+           (copy->source == MEMORY_PAGEABLE || copy->destination == MEMORY_PAGEABLE);
+}
+
+/*
+ * Threads take turns at the driver's staging buffer, in no fair order. A download holds it until
+ * its call returns, well after the engine is free.
+ */
+static bool explain_by_staging(struct sweep *sweep, uint32_t op) {
+    const struct model *model = sweep->model;
+    uint32_t other = engine_of(sweep, op)->last_ended;
+    if (other == MODEL_NONE || !is_staged(model, op) || !is_staged(model, other))
+        return false;
+    uint32_t call = model->ops.call[op], other_call = model->ops.call[other];
+    int64_t start_ns = model->ops.start_ns[op], end_ns = model->ops.end_ns[other];
+    if (model->calls.thread[call] == model->calls.thread[other_call] ||
+        start_ns - end_ns >= sweep->graph->ops.latency_ns[op] ||
+        start_ns - MAX(end_ns, model->calls.end_ns[other_call]) > MOST_TURNOVER_NS)
+        return false;
+    graph_set_hold(sweep->graph, op, HOLD_COPY_ENGINE, other, MODEL_NONE, end_ns);
+    return true;
+}
+
 static void explain_delay(struct sweep *sweep, uint32_t op) {
     struct graph *graph = sweep->graph;
     const struct model_ops *ops = &sweep->model->ops;
     const struct engine_state *engine = engine_of(sweep, op);
     enum engine kind = graph_demand(graph, op)->engine;
     enum hold hold = kind == ENGINE_SMS ? HOLD_GPU_FULL : HOLD_COPY_ENGINE;
-    if (explain_by_race(sweep, op) || kind == ENGINE_NONE)
+    if (explain_by_race(sweep, op) || kind == ENGINE_NONE || explain_by_staging(sweep, op))
         return;
     /* If it let room go unused, something else held it. */
     if (engine->had_room_ns > ops->start_ns[op] - graph->ops.latency_ns[op] + MOST_PASSED_UP_NS)

@@ -85,6 +85,19 @@ static void test_a_full_gpu_is_blamed_on_its_own_kernel(void) {
     assert_hold(review, 3, HOLD_GPU_FULL, 1);
 }
 
+static void test_threads_take_turns_to_stage_pageable_copies(void) {
+    struct model *model = story_new();
+    story_copy(model, .thread = 1, .stream = 1, DOWNLOAD(PAGEABLE), .bytes = 1 << 20, .at = 0,
+               .until = 1200, .gpu_at = 5, .gpu_until = 1000);
+    story_copy(model, .thread = 2, .stream = 2, DOWNLOAD(PAGEABLE), .bytes = 1 << 20, .at = 10,
+               .until = 3800, .gpu_at = 2600, .gpu_until = 3600);
+    story_copy(model, .thread = 1, .stream = 1, DOWNLOAD(PAGEABLE), .bytes = 1 << 20, .at = 1210,
+               .until = 2500, .gpu_at = 1300, .gpu_until = 2300);
+    g_autoptr(Review) review = review_new(model);
+    assert_hold(review, 2, HOLD_COPY_ENGINE, 1);
+    g_assert_cmpint(review->path.part_ns[PATH_UNEXPLAINED], ==, 0);
+}
+
 static void test_a_delay_on_an_empty_gpu_is_unexplained(void) {
     struct model *model = story_new();
     story_launch(model, .at = 0, .stream = 1, .gpu_at = 5000, .gpu_until = 6000);
@@ -281,6 +294,7 @@ int main(int argc, char **argv) {
     ADD_TEST(test_a_rule_that_timing_contradicts_is_not_applied);
     ADD_TEST(test_shared_hardware_holds_operations);
     ADD_TEST(test_a_full_gpu_is_blamed_on_its_own_kernel);
+    ADD_TEST(test_threads_take_turns_to_stage_pageable_copies);
     ADD_TEST(test_a_delay_on_an_empty_gpu_is_unexplained);
     ADD_TEST(test_graph_nodes_follow_the_node_that_ended_last);
     ADD_TEST(test_calls_wait_by_rule);

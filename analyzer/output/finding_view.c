@@ -86,6 +86,13 @@ static void print_finding(const struct page *page, const struct report *report,
     finding_text_fix(page, finding->severity, finding->fix);
 }
 
+static bool is_host_bound(const struct report *report) {
+    for (uint32_t i = 0; i < report->diagnosis->findings->len; i++)
+        if (g_str_equal(finding_at(report, i)->type->id, "host-bound"))
+            return true;
+    return false;
+}
+
 static void print_no_problem(const struct page *page, const struct report *report) {
     const struct model *model = report->model;
     int64_t unexplained_ns = report->diagnosis->path.part_ns[PATH_UNEXPLAINED];
@@ -103,6 +110,9 @@ static void print_no_problem(const struct page *page, const struct report *repor
         page_paragraph(page, 0, STYLE_PLAIN,
                        "Nothing worth fixing was found, but %s of the run is unexplained.",
                        units_duration(unexplained_ns).text);
+    else if (is_host_bound(report))
+        page_paragraph(page, 0, STYLE_PLAIN,
+                       "Nothing worth fixing in how CUDA is used: the time goes to host code.");
     else
         page_paragraph(page, 0, STYLE_GREEN, "Nothing worth fixing.");
 }

@@ -5,6 +5,7 @@
 
 #define RARE_OVERLAP_SHARE 0.05
 #define NOTABLE_TRACER_SHARE 0.1
+#define NOTABLE_AFTERMATH_SHARE 0.1
 #define LEAST_SHOWN_SHARE 0.001
 
 static void append_subject(GString *text, const struct report *report) {
@@ -79,12 +80,20 @@ static int64_t tracer_setup_ns(const struct model *model, int64_t from_ns) {
     return sum_ns;
 }
 
+/* The time after the GPU's last work if there is much, as when Python takes long to exit; or 0. */
+static int64_t aftermath_ns(const struct report *report) {
+    int64_t after_ns = report->diagnosis->path.part_ns[PATH_AFTER_CUDA];
+    double share = units_share(after_ns, report->model->end_ns - report->model->start_ns);
+    return share >= NOTABLE_AFTERMATH_SHARE ? after_ns : 0;
+}
+
 /* The time after start-up, less what the tracer and later devices and libraries took to start. */
 static int64_t time_after_ns(const struct report *report, int64_t from_ns) {
     const struct model *model = report->model;
     if (model->ops.count)
         from_ns = MIN(from_ns, model->ops.start_ns[0]);
-    int64_t time_ns = model->end_ns - from_ns - tracer_setup_ns(model, from_ns);
+    int64_t time_ns =
+        model->end_ns - aftermath_ns(report) - from_ns - tracer_setup_ns(model, from_ns);
     const GArray *costs = report->diagnosis->startup->costs;
     for (uint32_t i = 0; i < costs->len && time_ns > 0; i++) {
         const struct startup_cost *cost = &g_array_index(costs, struct startup_cost, i);
@@ -120,6 +129,9 @@ static void append_work(GString *text, const struct report *report, int64_t from
                                is_whole || is_floor ? "" : "seen ", is_floor ? "at least " : "",
                                units_percent(share).text);
         append_concurrency(text, activity);
+        if (aftermath_ns(report))
+            g_string_append_printf(text, ". The program ran on for %s after that",
+                                   units_duration(aftermath_ns(report)).text);
     }
 }
 

@@ -168,7 +168,7 @@ const char *symbols_source_text(struct symbols *symbols, const struct level *lev
     enum found found;
     char *text = finder_source_line(symbols->finder, level->frame.file, level->frame.line, &found);
     if (found == FOUND_CHANGED)
-        symbols_note(symbols, "%s has changed since the run, so its lines are not quoted.",
+        symbols_note(symbols, "%s is newer than the run, so its lines are not quoted.",
                      basename(level->frame.file));
     const char *kept = symbols_take(symbols, text);
     return kept && *kept ? kept : NULL;

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "findings/groups.h"
+#include "findings/waits.h"
 #include "model/interner.h"
 #include "model/units.h"
 
@@ -100,6 +101,21 @@ static void follow_call(struct search *search, uint32_t call) {
     }
 }
 
+static const char *remedy_for(const struct inquiry *inquiry, uint32_t call) {
+    const struct site *site = inquiry_site(inquiry, call);
+    if (inquiry->model->calls.flags[call] & CALL_FLAG_ASYNC)
+        return "Raise the pool's cudaMemPoolAttrReleaseThreshold, so that it keeps its memory at "
+               "each sync.";
+    if (inquiry->model->calls.kind[call] == CALL_ALLOC &&
+        inquiry_is_through(inquiry, call, "PyTorch"))
+        return PYTORCH_ALLOCATOR_REMEDY;
+    if (site && site->library)
+        return "Create the library's handle or plan once, and give it a workspace or allocator "
+               "that lasts.";
+    return "Make it once before the loop and use it again. With several streams, keep one for "
+           "each.";
+}
+
 static void describe(struct finding *finding, const struct inquiry *inquiry) {
     uint32_t call = finding->example.call;
     bool is_memory = inquiry->model->calls.kind[call] == CALL_ALLOC;
@@ -116,12 +132,7 @@ static void describe(struct finding *finding, const struct inquiry *inquiry) {
                             ? units_bytes(model_call_args(inquiry->model, call)->bytes).text
                             : "what it makes",
                         units_duration(finding->cost_ns / (int64_t)finding->count).text);
-    finding->fix = g_strdup(is_pooled ? "Raise the pool's cudaMemPoolAttrReleaseThreshold, so that "
-                                        "it keeps its memory at each sync."
-                            : library ? "Create the library's handle or plan once, and give it a "
-                                        "workspace or allocator that lasts."
-                                      : "Make it once before the loop and use it again. With "
-                                        "several streams, keep one for each.");
+    finding->fix = g_strdup(remedy_for(inquiry, call));
     if (inquiry->model->calls.flags[call] & CALL_FLAG_NO_GPU_TIMING)
         inquiry_leave_unpriced(inquiry, finding, finding->cost_ns);
 }

@@ -94,8 +94,11 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
         finding->detail = g_strdup("It comes after the last CUDA call.");
     finding->fix = g_strdup(
         is_spread ? "Run fewer, larger operators: a larger batch, torch.compile or a CUDA graph."
-                  : "Profile that code with a CPU profiler, such as perf or py-spy, or move it to "
-                    "another thread.");
+        : inquiry_is_through(inquiry, finding->example.call, "PyTorch")
+            ? "If it loads data, give the DataLoader more workers. Otherwise profile it with a "
+              "CPU profiler, such as py-spy."
+            : "Profile that code with a CPU profiler, such as perf or py-spy, or move it to "
+              "another thread.");
 }
 
 const struct finding_type host_bound_finding = {

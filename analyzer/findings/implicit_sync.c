@@ -19,9 +19,7 @@ static const char *remedy_for(const struct inquiry *inquiry, uint32_t call) {
                "that keeps it: "
                "thrust::cuda::par(allocator).on(stream).";
     if (inquiry_is_through(inquiry, call, "PyTorch"))
-        return "PyTorch's allocator gave memory back. Drop torch.cuda.empty_cache() from the loop; "
-               "if it ran short of memory, try "
-               "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.";
+        return PYTORCH_ALLOCATOR_REMEDY;
     enum memory_kind kind = model_call_args(model, call)->destination;
     if (kind == MEMORY_PINNED || kind == MEMORY_REGISTERED)
         return "Keep the buffer pinned and use it again, or release it after the work.";

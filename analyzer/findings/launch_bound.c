@@ -16,6 +16,7 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
             continue;
         total.count += by_stack[i].count;
         total.own_ns += by_stack[i].own_ns;
+        total.between_ns += by_stack[i].between_ns;
         total.work_ns += by_stack[i].work_ns;
         costliest = !costliest || by_stack[i].own_ns > costliest->own_ns ? &by_stack[i] : costliest;
     }
@@ -36,13 +37,20 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
                                       "the GPU mostly waits for the next.",
                                       units_duration(total.own_ns / total.count).text,
                                       units_duration(total.work_ns / total.count).text);
+    g_autofree char *scope =
+        total.between_ns > total.own_ns / 2
+            ? g_strdup_printf("The saving counts the launches alone; a graph also skips the "
+                              "%s of host code before them.",
+                              units_duration(total.between_ns).text)
+            : g_strdup("The saving is that of a graph; fusing the kernels can save more.");
     finding->fix =
-        g_strdup_printf("%s The saving is that of a graph; fusing the kernels can save more.",
+        g_strdup_printf("%s %s",
                         inquiry_is_through(inquiry, costliest->example_call, "PyTorch")
                             ? "Capture the step with torch.cuda.graph, or use "
                               "torch.compile(mode=\"reduce-overhead\")."
                             : "Capture the repeated launches in a CUDA graph and replay it, or "
-                              "give each kernel more work.");
+                              "give each kernel more work.",
+                        scope);
 }
 
 const struct finding_type launch_bound_finding = {

@@ -1,11 +1,13 @@
 #include <string.h>
 
+#include "analysis/allocations.h"
 #include "findings/groups.h"
 #include "findings/waits.h"
 #include "model/units.h"
 
 #define LEAST_SLOWED_BYTES (256 << 10)
 #define LEAST_RATED_BYTES (1 << 20)
+#define MOST_SCALAR_BYTES 64
 #define LINK_EFFICIENCY 0.8
 #define PINNING_NS_PER_BYTE 0.4
 /* Fewer copies than this, in fewer rounds of work, do not earn back the pinning of a buffer. */
@@ -94,11 +96,32 @@ static void consider(struct groups *groups, uint32_t call, double bytes_per_ns) 
     }
 }
 
-/* A program's set-up or its final result: few copies, no work between, and none held up by any. */
-static bool is_one_off(const struct inquiry *inquiry, const struct group *group) {
+/* 0 where the trace does not show allocations. */
+static uint64_t device_peak_bytes(const struct model *model) {
+    struct allocations *allocations = allocations_new(model);
+    uint64_t bytes = 0;
+    for (guint i = 0; i < allocations->accounts->len; i++)
+        if (account_at(allocations, i)->space == SPACE_DEVICE)
+            bytes += account_at(allocations, i)->peak.bytes;
+    allocations_free(allocations);
+    return bytes;
+}
+
+/* As a model's weights do: the copies fit the device memory in use, so none need be a repeat. */
+static bool fills_memory_once(const struct model *model, const struct group *group,
+                              uint64_t peak_bytes) {
+    uint64_t bytes = 0;
+    for (guint i = 0; i < group->calls->len; i++)
+        bytes += copy_ends_of(model, group_call(group, i)).bytes;
+    return bytes <= peak_bytes;
+}
+
+/* A program's set-up or its final result: no repeats, no work between, and none held up by any. */
+static bool is_one_off(const struct inquiry *inquiry, const struct group *group,
+                       uint64_t peak_bytes) {
     const struct model *model = inquiry->model;
     uint32_t round_count = 1;
-    if (group->calls->len >= LEAST_REPEATS)
+    if (group->calls->len >= LEAST_REPEATS && !fills_memory_once(model, group, peak_bytes))
         return false;
     for (guint i = 0; i < group->calls->len; i++) {
         uint32_t call = group_call(group, i), op = model->calls.first_op[call];
@@ -114,9 +137,22 @@ static bool is_one_off(const struct inquiry *inquiry, const struct group *group)
     return round_count < LEAST_ROUNDS;
 }
 
+static const char *remedy_for(const struct inquiry *inquiry, uint32_t call) {
+    struct copy_ends ends = copy_ends_of(inquiry->model, call);
+    if (!inquiry_is_through(inquiry, call, "PyTorch"))
+        return "Allocate the host buffer once with cudaMallocHost, and copy with cudaMemcpyAsync. "
+               "That returns before the copy is done, so wait for the stream before the host "
+               "reads or rewrites the buffer.";
+    if (ends.source == MEMORY_PAGEABLE && ends.bytes <= MOST_SCALAR_BYTES)
+        return "Make this small tensor on the GPU once, outside the loop, or pass a Python number. "
+               "If it changes, pin it and copy with non_blocking=True.";
+    return "Pin the tensor (pin_memory=True) and copy with non_blocking=True. Synchronize before "
+           "the host reads or rewrites it.";
+}
+
 static void describe(struct finding *finding, const struct inquiry *inquiry,
-                     const struct group *group, double bytes_per_ns) {
-    bool is_setup = is_one_off(inquiry, group), blocks = group->tally && !is_setup;
+                     const struct group *group, double bytes_per_ns, bool is_setup) {
+    bool blocks = group->tally && !is_setup;
     uint32_t call = finding->example.call, op = finding->example.op;
     struct copy_ends ends = copy_ends_of(inquiry->model, call);
     const char *direction = ends.source == MEMORY_PAGEABLE ? "from" : "to";
@@ -153,13 +189,7 @@ static void describe(struct finding *finding, const struct inquiry *inquiry,
         finding->severity = SEVERITY_INFO;
     }
     finding->detail = g_string_free(detail, FALSE);
-    finding->fix =
-        g_strdup(inquiry_is_through(inquiry, call, "PyTorch")
-                     ? "Pin the tensor (pin_memory=True) and copy with non_blocking=True. "
-                       "Synchronize before the host reads or rewrites it."
-                     : "Allocate the host buffer once with cudaMallocHost, and copy with "
-                       "cudaMemcpyAsync. That returns before the copy is done, "
-                       "so wait for the stream before the host reads or rewrites the buffer.");
+    finding->fix = g_strdup(remedy_for(inquiry, call));
 }
 
 static void find(struct inquiry *inquiry, const struct finding_type *type) {
@@ -169,11 +199,13 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
     for (uint32_t call = 0; call < model->calls.count; call++)
         if (model->calls.kind[call] == CALL_COPY && call_took_effect(model, call))
             consider(&groups, call, bytes_per_ns);
+    uint64_t peak_bytes = groups.all->len ? device_peak_bytes(model) : 0;
     for (guint i = 0; i < groups.all->len; i++) {
         struct group *group = groups_at(&groups, i);
         if (group->worst.op != MODEL_NONE ||
             inquiry_share(inquiry, group->cost_ns) >= INQUIRY_MENTION_SHARE)
-            describe(group_report(&groups, group, type), inquiry, group, bytes_per_ns);
+            describe(group_report(&groups, group, type), inquiry, group, bytes_per_ns,
+                     is_one_off(inquiry, group, peak_bytes));
     }
 }
 
@@ -186,7 +218,8 @@ const struct finding_type pageable_copy_finding = {
                "slower, and makes cudaMemcpyAsync block: any download, even of 4 bytes, and a "
                "large upload wait for the earlier "
                "work in their stream. The saving takes the best pinned rate in the trace, or else "
-               "the link's.",
+               "the link's. Copies that only fill the GPU's memory once, as a model's weights do, "
+               "are a note.",
     .remedy = "Allocate buffers that are copied repeatedly with cudaMallocHost, or register them "
               "once with cudaHostRegister. An "
               "async copy then really returns early, so wait for its stream or an event before the "

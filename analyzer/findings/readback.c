@@ -15,6 +15,37 @@ static bool is_wait_for_results(const struct inquiry *inquiry, uint32_t call) {
             (wait == WAIT_OWN_END && inquiry->model->calls.kind[call] == CALL_COPY));
 }
 
+static bool passes_through_file(const struct inquiry *inquiry, uint32_t call, const char *name) {
+    g_autoptr(GArray) frames = symbols_frames(inquiry->symbols, inquiry->model->calls.stack[call]);
+    for (guint i = 0; i < frames->len; i++) {
+        const char *file = g_array_index(frames, struct source_frame, i).file;
+        if (file && g_str_has_suffix(file, name))
+            return true;
+    }
+    return false;
+}
+
+static bool fetches_value(const struct inquiry *inquiry, uint32_t call) {
+    uint32_t previous = inquiry->graph->calls.previous[call];
+    return inquiry->model->calls.kind[call] == CALL_COPY ||
+           (previous != MODEL_NONE && inquiry->model->calls.kind[previous] == CALL_COPY);
+}
+
+static const char *remedy_for(const struct inquiry *inquiry, uint32_t call) {
+    if (inquiry->diagnosis->idle->len)
+        return "A server needs its results, so overlap the wait rather than remove it.";
+    if (inquiry_is_through(inquiry, call, "cuBLAS"))
+        return "Leave the result on the GPU, with CUBLAS_POINTER_MODE_DEVICE.";
+    if (!inquiry_is_through(inquiry, call, "PyTorch") || !fetches_value(inquiry, call))
+        return "Wait once after the loop, or every so many rounds.";
+    if (passes_through_file(inquiry, call, "torch/amp/grad_scaler.py"))
+        return "GradScaler reads back whether a gradient overflowed, unless the optimizer has "
+               "fused=True. Use that, or bfloat16, which needs no scaler.";
+    return "Keep the value on the GPU, and read it once after the loop or every so many steps. "
+           "Besides .item() and .cpu(), printing a tensor, testing one with `if`, and indexing by "
+           "a mask all read back.";
+}
+
 static void describe(struct finding *finding, const struct inquiry *inquiry, int64_t host_ns) {
     uint32_t call = finding->example.call;
     int64_t count = (int64_t)finding->count;
@@ -31,19 +62,12 @@ static void describe(struct finding *finding, const struct inquiry *inquiry, int
         inquiry_leave_unpriced(inquiry, finding, MIN(finding->cost_ns, host_ns));
     }
     finding->detail = g_string_free(detail, FALSE);
-    finding->fix = g_strdup_printf(
-        "%s If the host needs every result, launch the next round first and read "
-        "this one's while that "
-        "runs, through pinned memory and an event. The saving assumes that the "
-        "next launch does not depend on it.",
-        inquiry->diagnosis->idle->len
-            ? "A server needs its results, so overlap the wait rather than remove it."
-        : inquiry_is_through(inquiry, call, "PyTorch")
-            ? "Keep the value on the GPU, and call .item() or .cpu() once after "
-              "the loop or every so many steps."
-        : inquiry_is_through(inquiry, call, "cuBLAS")
-            ? "Leave the result on the GPU, with CUBLAS_POINTER_MODE_DEVICE."
-            : "Wait once after the loop, or every so many rounds.");
+    finding->fix =
+        g_strdup_printf("%s If the host needs every result, launch the next round first and read "
+                        "this one's while that "
+                        "runs, through pinned memory and an event. The saving assumes that the "
+                        "next launch does not depend on it.",
+                        remedy_for(inquiry, call));
 }
 
 /* A round's wait can be several calls, such as a copy and a sync. The last round keeps its wait. */
@@ -113,7 +137,8 @@ const struct finding_type readback_finding = {
                "other does. The wait may be a sync, "
                "a blocking copy, or hidden in a library: tensor.item(), or a cuBLAS call that "
                "returns a number. A wait on a GPU that "
-               "stays busy anyway saves nothing and is not reported.",
+               "stays busy anyway saves nothing and is not reported. In a loop that a clock paces "
+               "it is a note.",
     .remedy = "Keep results on the GPU and read them after the loop, or every so many rounds. "
               "Where every result is needed, as for "
               "each generated token, copy it to pinned memory, record an event, launch the next "

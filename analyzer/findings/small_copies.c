@@ -1,5 +1,6 @@
 #include "findings/groups.h"
 #include "findings/tiny_work.h"
+#include "findings/waits.h"
 #include "model/units.h"
 
 #define MERGED_BYTES_PER_NS 25.0
@@ -7,6 +8,8 @@
 
 static bool follows_like_copy(const struct inquiry *inquiry, uint32_t call) {
     uint32_t previous = inquiry->graph->calls.previous[call];
+    if (previous != MODEL_NONE && inquiry->model->calls.kind[previous] == CALL_STREAM_SYNC)
+        previous = inquiry->graph->calls.previous[previous];
     return previous != MODEL_NONE && call_costs_include(inquiry, previous, CALL_COPY) &&
            model_op_device(inquiry->model, inquiry->model->calls.first_op[previous]) ==
                model_op_device(inquiry->model, inquiry->model->calls.first_op[call]) &&
@@ -23,9 +26,13 @@ static void describe(struct finding *finding, const struct inquiry *inquiry) {
         g_strdup_printf("A copy of %s takes %s here, nearly all of it overhead.",
                         units_bytes(copy_ends_of(inquiry->model, finding->example.call).bytes).text,
                         units_duration(finding->cost_ns / (int64_t)finding->count).text);
-    finding->fix = g_strdup("Copy neighbouring pieces in one call, with cudaMemcpy2DAsync if they "
-                            "are strided, or gather them in one "
-                            "pinned buffer first. The saving leaves out any gathering.");
+    finding->fix =
+        g_strdup(inquiry_is_through(inquiry, finding->example.call, "PyTorch")
+                     ? "Move a whole tensor at once, with .cpu(), .tolist() or .cuda(), rather "
+                       "than its elements."
+                     : "Copy neighbouring pieces in one call, with cudaMemcpy2DAsync if they "
+                       "are strided, or gather them in one "
+                       "pinned buffer first. The saving leaves out any gathering.");
 }
 
 static void find(struct inquiry *inquiry, const struct finding_type *type) {
@@ -40,8 +47,11 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
         int64_t op_ns = model_op_ns(model, op);
         bool merges = follows_like_copy(inquiry, call) &&
                       model_op_detail(model, op)->bytes <= TINY_COPY_BYTES;
+        uint32_t sync = merges ? sync_of_copy(inquiry, call) : MODEL_NONE;
+        int64_t end_ns = model->calls.end_ns[sync == MODEL_NONE ? call : sync];
         int64_t call_ns =
-            merges ? model_call_ns(model, call) - inquiry->graph->calls.tracer_ns[call] : 0;
+            merges ? end_ns - model->calls.start_ns[call] - inquiry->graph->calls.tracer_ns[call]
+                   : 0;
         struct group *group = groups_add(&groups, call, MAX(op_ns, call_ns), MODEL_NONE);
         if (!merges)
             continue;
@@ -51,6 +61,10 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
         /* In steps, so that the replay keeps few distinct edits. */
         group_edit(group, call, CHANGE_MERGED | CHANGE_NO_WAIT | CHANGE_SHORTER_OP,
                    MAX(op_ns - bytes_ns, 0) & ~15);
+        /* The last of the pieces keeps its wait. */
+        uint32_t previous = inquiry->graph->calls.previous[call];
+        if (model->calls.kind[previous] == CALL_STREAM_SYNC)
+            group_edit(group, previous, CHANGE_MERGED | CHANGE_NO_WAIT, 0);
     }
     for (guint i = 0; i < groups.all->len; i++) {
         struct group *group = groups_at(&groups, i);

@@ -1,7 +1,20 @@
 #include "findings/tiny_work.h"
 
+#include "findings/waits.h"
+
 #define LEAST_COUNT 20
 #define GAP_PER_CALL_COST 2
+#define MOST_BRIEF_GAP_NS 100000
+
+/* A blocking copy also costs its latency, and the sync that makes it block. */
+static int64_t blocking_cost_ns(const struct inquiry *inquiry, uint32_t copy) {
+    const struct graph *graph = inquiry->graph;
+    uint32_t sync = sync_of_copy(inquiry, copy);
+    if (sync == MODEL_NONE && graph->calls.wait[copy] != WAIT_OWN_END)
+        return 0;
+    return graph->ops.latency_ns[inquiry->model->calls.first_op[copy]] +
+           (sync == MODEL_NONE ? 0 : (int64_t)graph->calls.own_ns[sync]);
+}
 
 struct call_costs *call_costs_new(const struct inquiry *inquiry, enum call_kind kind) {
     const struct model *model = inquiry->model;
@@ -11,16 +24,15 @@ struct call_costs *call_costs_new(const struct inquiry *inquiry, enum call_kind 
             continue;
         struct call_costs *costs = &by_stack[model->calls.stack[call] + 1];
         uint32_t op = model->calls.first_op[call];
-        /* A blocking copy's latency is part of what the call costs. */
-        int64_t own_ns =
-            (int64_t)inquiry->graph->calls.own_ns[call] +
-            (inquiry->graph->calls.wait[call] == WAIT_OWN_END ? inquiry->graph->ops.latency_ns[op]
-                                                              : 0);
+        int64_t own_ns = (int64_t)inquiry->graph->calls.own_ns[call];
+        if (kind == CALL_COPY)
+            own_ns += blocking_cost_ns(inquiry, call);
         costs->count++;
         costs->example_call = call;
         costs->hurried_count +=
             (int64_t)inquiry->graph->calls.gap_ns[call] <= GAP_PER_CALL_COST * own_ns;
         costs->own_ns += own_ns;
+        costs->between_ns += MIN((int64_t)inquiry->graph->calls.gap_ns[call], MOST_BRIEF_GAP_NS);
         costs->work_ns += model_op_ns(model, op);
         costs->bytes += model_op_detail(model, op)->bytes;
         costs->small_count += kind == CALL_COPY

@@ -15,6 +15,7 @@ struct call_costs {
     uint32_t hurried_count; /* with no more host work before them than they cost themselves */
     uint32_t small_count;   /* whose work took less time than they did */
     int64_t own_ns, work_ns;
+    int64_t between_ns; /* the brief host work before them */
     uint64_t bytes;
 };
 

@@ -22,6 +22,14 @@ uint32_t sync_straight_after(const struct graph *graph, uint32_t call) {
     return MODEL_NONE;
 }
 
+uint32_t sync_of_copy(const struct inquiry *inquiry, uint32_t copy) {
+    uint32_t next = inquiry->graph->calls.next[copy];
+    return next != MODEL_NONE && inquiry->model->calls.kind[next] == CALL_STREAM_SYNC &&
+                   inquiry->graph->calls.gap_ns[next] <= MOST_GAP_NS
+               ? next
+               : MODEL_NONE;
+}
+
 struct host_turn host_turn_after(const struct graph *graph, uint32_t call) {
     const struct model_calls *calls = &graph->model->calls;
     struct host_turn turn = {0};

@@ -4,8 +4,16 @@
 
 #include "findings/inquiry.h"
 
+/* Its frees wait, and what it has freed must be allocated again. */
+#define PYTORCH_ALLOCATOR_REMEDY                                                                   \
+    "PyTorch's allocator gave memory back. Drop torch.cuda.empty_cache() from the loop; if it "    \
+    "ran short of memory, try PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."
+
 /* The explicit wait that the thread makes straight after the call, or MODEL_NONE. */
 uint32_t sync_straight_after(const struct graph *graph, uint32_t call);
+
+/* The stream sync that comes next and makes this copy a blocking one, or MODEL_NONE. */
+uint32_t sync_of_copy(const struct inquiry *inquiry, uint32_t copy);
 
 struct host_turn {
     int64_t code_ns, allocating_ns;

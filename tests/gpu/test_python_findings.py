@@ -22,6 +22,27 @@ def test_a_readback_is_named_with_its_line_and_saving():
     assert first["saving_ns"] / 1e6 == pytest.approx(saved_ms, rel=0.25)
 
 
+@pytest.mark.parametrize(
+    "cause, advice",
+    [
+        ("small-copies", "whole tensor"),
+        ("pageable-copy", "Python number"),
+        ("readback", "fused=True"),
+    ],
+)
+def test_a_habit_gets_advice_in_pytorchs_terms(cause, advice):
+    run = record("torch_habits.py")
+    line = planted_line("torch_habits.py", cause)
+    found = [f for f in run.report["findings"] if (f["id"], site_of(f)) == (cause, line)]
+    assert found and advice in found[0]["fix"], run.text
+
+
+def test_uploading_a_model_is_no_warning():
+    run = record("torch_habits.py")
+    upload = planted_line("torch_habits.py", "nothing")
+    assert run.warnings and upload not in map(site_of, run.warnings), run.text
+
+
 def test_a_servers_rare_stall_is_its_only_warning():
     run = record("token_server.py")
     assert run.status == 0, run

@@ -35,6 +35,18 @@ static void test_pageable_copy_at_set_up_is_no_warning(void) {
     assert_says(review_expect(review, "pageable-copy", SEVERITY_INFO, 10)->detail, "used again");
 }
 
+static void test_pageable_copies_that_fill_memory_once_are_set_up(void) {
+    for (int is_reused = 0; is_reused <= 1; is_reused++) {
+        struct stage *stage = stage_new();
+        stage_call(stage, CALL_ALLOC, .object = 4096, .bytes = is_reused ? 50000000 : 500000000,
+                   .destination = MEMORY_DEVICE, .line = 9);
+        upload_batches(stage, false);
+        stage_launch(stage, .runs = 1000, WIDE, .line = 13);
+        g_autoptr(Review) review = review_new(stage_end(stage));
+        review_expect(review, "pageable-copy", is_reused ? SEVERITY_WARNING : SEVERITY_INFO, 10);
+    }
+}
+
 static void test_pageable_copy_takes_no_rate_from_a_copy_that_a_window_cut(void) {
     struct stage *stage = stage_new();
     stage_copy(stage, .runs = 5000, .bytes = 250000000, UPLOAD(PINNED), .line = 9);
@@ -130,6 +142,27 @@ static void test_readback(void) {
     review_expect_cure(log_each_step, "readback", 11);
 }
 
+static void test_a_loop_that_a_clock_paces_has_no_saving(void) {
+    static const struct {
+        double period;
+        bool is_paced;
+    } cases[] = {{5000, true}, {1e6 / 60, true}, {5000, false}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct stage *stage = stage_new();
+        for (int step = 1; step <= 40; step++) {
+            double late = step * 37 % 50;
+            double pause =
+                cases[i].is_paced ? step * cases[i].period - stage->now[0] : cases[i].period - 1000;
+            stage_launch(stage, .runs = 1000, WIDE, .after = pause + late, .line = 10);
+            stage_sync(stage, .line = 11);
+        }
+        g_autoptr(Review) review = review_new(stage_end(stage));
+        const struct finding *finding = review_expect(
+            review, "readback", cases[i].is_paced ? SEVERITY_INFO : SEVERITY_WARNING, 11);
+        g_assert_cmpint(finding->saving_ns == MODEL_UNKNOWN_NS, ==, cases[i].is_paced);
+    }
+}
+
 static void test_a_rank_saves_only_with_the_others(void) {
     for (int is_rank = 0; is_rank <= 1; is_rank++) {
         struct stage *stage = stage_new();
@@ -202,6 +235,19 @@ static void test_small_copies(void) {
     }
 }
 
+static void test_small_copies_that_each_have_a_sync(void) {
+    struct stage *stage = stage_new();
+    for (int i = 0; i < 1000; i++) {
+        stage_copy(stage, .runs = 1, .bytes = 4, DOWNLOAD(PINNED), .flags = CALL_FLAG_ASYNC,
+                   .line = 10);
+        stage_call(stage, CALL_STREAM_SYNC, .line = 10);
+    }
+    double length = stage_length(stage);
+    g_autoptr(Review) review = review_new(stage_end(stage));
+    const struct finding *finding = review_expect(review, "small-copies", SEVERITY_WARNING, 10);
+    assert_near_us(finding->saving_ns + review->tracer_ns, length, 0.05 * length);
+}
+
 static void allocate_each_round(struct stage *stage, bool is_fixed) {
     for (int i = 0; i < 10; i++) {
         if (!is_fixed || i == 0)
@@ -233,6 +279,7 @@ int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     ADD_TEST(test_pageable_copy);
     ADD_TEST(test_pageable_copy_at_set_up_is_no_warning);
+    ADD_TEST(test_pageable_copies_that_fill_memory_once_are_set_up);
     ADD_TEST(test_pageable_copy_takes_no_rate_from_a_copy_that_a_window_cut);
     ADD_TEST(test_implicit_sync);
     ADD_TEST(test_implicit_sync_in_light_mode_has_no_saving);
@@ -241,12 +288,14 @@ int main(int argc, char **argv) {
     ADD_TEST(test_device_sync_may_join_streams);
     ADD_TEST(test_device_sync_may_wait_for_another_gpu);
     ADD_TEST(test_readback);
+    ADD_TEST(test_a_loop_that_a_clock_paces_has_no_saving);
     ADD_TEST(test_a_rank_saves_only_with_the_others);
     ADD_TEST(test_launch_blocking);
     ADD_TEST(test_launch_blocking_shows_in_the_times_alone);
     ADD_TEST(test_launch_bound);
     ADD_TEST(test_launch_bound_takes_no_credit_for_hidden_set_up);
     ADD_TEST(test_small_copies);
+    ADD_TEST(test_small_copies_that_each_have_a_sync);
     ADD_TEST(test_allocation_churn);
     ADD_TEST(test_allocation_churn_is_not_growth);
     return g_test_run();

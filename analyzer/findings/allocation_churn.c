@@ -174,5 +174,6 @@ const struct finding_type allocation_churn_finding = {
                "under implicit-sync.",
     .remedy = "Make things once and use them again. For sizes that vary, use cudaMallocAsync with "
               "the pool's release threshold raised.",
+    .needs = MODEL_HAS_CALLS,
     .find = find,
 };

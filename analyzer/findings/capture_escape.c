@@ -59,5 +59,6 @@ const struct finding_type capture_escape_finding = {
                "capture. That work ran at once and "
                "without an error, and replays of the graph leave it out.",
     .remedy = "Pass the capturing stream to every launch and library inside the captured region.",
+    .needs = MODEL_HAS_CALL_DETAILS,
     .find = find,
 };

@@ -86,5 +86,6 @@ const struct finding_type context_init_finding = {
         "If the driver's part is seconds, turn persistence mode on and limit CUDA_VISIBLE_DEVICES. "
         "Otherwise do more work in "
         "each process, or make the first call on another thread while the program reads its input.",
+    .needs = MODEL_HAS_PROCESS_START,
     .find = find,
 };

@@ -63,5 +63,6 @@ const struct finding_type copy_queue_finding = {
                "can so wait for a whole prefetch.",
     .remedy = "Issue urgent copies before bulk ones, split the bulk into pieces, or pass small "
               "values as kernel arguments.",
+    .needs = MODEL_HAS_GPU_TIMING,
     .find = find,
 };

@@ -308,5 +308,6 @@ const struct finding_type default_stream_finding = {
               "--default-stream per-thread also remove the "
               "fence, but wherever the program relied on it they open a race, so order those "
               "places with events first.",
+    .needs = MODEL_HAS_GPU_TIMING,
     .find = find,
 };

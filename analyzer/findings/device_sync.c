@@ -111,5 +111,6 @@ const struct finding_type device_sync_finding = {
     .remedy = "Use cudaStreamSynchronize on the caller's stream, or an event. Keep a device-wide "
               "wait where the code after it "
               "reads other streams' results.",
+    .needs = MODEL_HAS_GPU_TIMING,
     .find = find,
 };

@@ -22,6 +22,7 @@ struct finding_type {
     enum severity severity; /* the highest that it reaches */
     const char *meaning;
     const char *remedy;
+    uint32_t needs; /* enum model_feature, never 0: without these, its absence proves nothing */
     void (*find)(struct inquiry *inquiry, const struct finding_type *type);
 };
 

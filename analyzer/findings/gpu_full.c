@@ -48,5 +48,6 @@ const struct finding_type gpu_full_finding = {
     .remedy = "Nothing, if the kernels use what they occupy. Otherwise use fewer blocks, registers "
               "or shared memory. A stream with "
               "higher priority gets room first.",
+    .needs = MODEL_HAS_GPU_TIMING,
     .find = find,
 };

@@ -61,5 +61,6 @@ const struct finding_type hardware_queues_finding = {
     .remedy = "Set CUDA_DEVICE_MAX_CONNECTIONS to the number of streams, up to 32, before CUDA "
               "starts. Or use fewer streams, or "
               "issue work breadth first.",
+    .needs = MODEL_HAS_GPU_TIMING | MODEL_HAS_QUEUES,
     .find = find,
 };

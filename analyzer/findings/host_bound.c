@@ -110,5 +110,6 @@ const struct finding_type host_bound_finding = {
                "little. Waiting for requests or in MPI calls is not counted.",
     .remedy = "Profile the host code before the line named. For a framework's cost per operator, "
               "use larger batches, a compiler or CUDA graphs.",
+    .needs = MODEL_HAS_GPU_TIMING,
     .find = find,
 };

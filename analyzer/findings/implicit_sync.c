@@ -80,5 +80,6 @@ const struct finding_type implicit_sync_finding = {
     .remedy = "Move the call out of the loop, or use the stream-ordered cudaMallocAsync and "
               "cudaFreeAsync. Where the program relied "
               "on the hidden wait before reading results, add an explicit one.",
+    .needs = MODEL_HAS_CALLS,
     .find = find,
 };

@@ -44,5 +44,6 @@ const struct finding_type jit_finding = {
     .remedy = "Build for the GPU in use with nvcc's -arch or -gencode. Failing that, put "
               "CUDA_CACHE_PATH on lasting storage and "
               "raise CUDA_CACHE_MAXSIZE.",
+    .needs = MODEL_HAS_LOAD_SPANS,
     .find = find,
 };

@@ -148,5 +148,6 @@ const struct finding_type kernel_bound_finding = {
     .remedy = "Give a grid that is too small more blocks. Make a kernel that memory limits move "
               "fewer bytes: fuse passes, use smaller types, coalesce accesses. For the rest, "
               "Nsight Compute (ncu) shows what the kernel's instructions wait for.",
+    .needs = MODEL_HAS_GPU_TIMING,
     .find = find,
 };

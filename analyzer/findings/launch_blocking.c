@@ -49,5 +49,6 @@ const struct finding_type launch_blocking_finding = {
                "then do nothing, and the GPU is idle between launches.",
     .remedy =
         "Unset the variable. If results then change, the program has a race that it was hiding.",
+    .needs = MODEL_HAS_CALLS,
     .find = find,
 };

@@ -62,5 +62,6 @@ const struct finding_type launch_bound_finding = {
                "Where the program's own code between the launches takes much longer than they do, "
                "the verdict is host-bound instead.",
     .remedy = "Replay the sequence as a CUDA graph, fuse kernels, or batch more data into each.",
+    .needs = MODEL_HAS_GPU_TIMING,
     .find = find,
 };

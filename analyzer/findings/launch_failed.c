@@ -126,5 +126,6 @@ const struct finding_type launch_failed_finding = {
                "another GPU. <<<>>> returns nothing and the next sync succeeds, so the program "
                "runs on with stale data, and fast.",
     .remedy = "Correct what the finding names, and call cudaGetLastError after each launch.",
+    .needs = MODEL_HAS_RESULTS,
     .find = find,
 };

@@ -125,5 +125,6 @@ const struct finding_type lazy_load_finding = {
               "cudaFuncGetAttributes, or set "
               "CUDA_MODULE_LOADING=EAGER. In a server, make warm-up take every path and shape that "
               "requests can.",
+    .needs = MODEL_HAS_GPU_TIMING | MODEL_HAS_LOAD_SPANS,
     .find = find,
 };

@@ -196,5 +196,6 @@ const struct finding_type page_migration_finding = {
     .remedy = "Call cudaMemPrefetchAsync to the device, in the kernel's stream and before the "
               "launch, for every array that the kernel touches. A prefetch to the host does not "
               "help the kernel. Or fill the arrays on the GPU, or use cudaMalloc and copies.",
+    .needs = MODEL_HAS_GPU_TIMING | MODEL_HAS_MIGRATIONS,
     .find = find,
 };

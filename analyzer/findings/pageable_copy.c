@@ -224,5 +224,6 @@ const struct finding_type pageable_copy_finding = {
               "once with cudaHostRegister. An "
               "async copy then really returns early, so wait for its stream or an event before the "
               "host touches the buffer.",
+    .needs = MODEL_HAS_GPU_TIMING,
     .find = find,
 };

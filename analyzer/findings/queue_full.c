@@ -39,5 +39,6 @@ const struct finding_type queue_full_finding = {
                "look slow although the GPU is the limit.",
     .remedy = "Nothing, unless the host has other work to do: then launch fewer, larger kernels or "
               "a graph.",
+    .needs = MODEL_HAS_GPU_TIMING,
     .find = find,
 };

@@ -143,5 +143,6 @@ const struct finding_type readback_finding = {
               "Where every result is needed, as for "
               "each generated token, copy it to pinned memory, record an event, launch the next "
               "round, and only then wait for the event.",
+    .needs = MODEL_HAS_CALLS,
     .find = find,
 };

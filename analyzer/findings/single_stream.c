@@ -272,5 +272,6 @@ const struct finding_type single_stream_finding = {
               "give each its own stream and wait for "
               "all the streams at the end. If each needs the last one's results, only a wider "
               "kernel helps.",
+    .needs = MODEL_HAS_GPU_TIMING,
     .find = find,
 };

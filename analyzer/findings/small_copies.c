@@ -82,5 +82,6 @@ const struct finding_type small_copies_finding = {
                "ones spends its time on overhead.",
     .remedy = "Copy once: lay the data out contiguously, use cudaMemcpy2DAsync for strided rows, "
               "or gather the pieces in a pinned buffer.",
+    .needs = MODEL_HAS_GPU_TIMING,
     .find = find,
 };

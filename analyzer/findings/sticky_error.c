@@ -81,5 +81,6 @@ const struct finding_type sticky_error_finding = {
                "that nothing shows to have finished.",
     .remedy = "Run with CUDA_LAUNCH_BLOCKING=1 to find the kernel, and under compute-sanitizer for "
               "the access.",
+    .needs = MODEL_HAS_RESULTS,
     .find = find,
 };

@@ -90,5 +90,6 @@ const struct finding_type stuck_finding = {
               "look at the work named. Common causes "
               "are a kernel that waits for another which cannot start, and a collective that one "
               "rank skipped.",
+    .needs = MODEL_HAS_CALL_DETAILS,
     .find = find,
 };

@@ -78,5 +78,6 @@ const struct finding_type timer_mismatch_finding = {
                "gives the issue time beside the GPU's.",
     .remedy = "Record events in the work's stream, after a warm-up launch. Synchronize before "
               "reading a host clock.",
+    .needs = MODEL_HAS_GPU_TIMING | MODEL_HAS_CALL_DETAILS,
     .find = find,
 };

@@ -171,6 +171,10 @@ enum model_feature {
     MODEL_HAS_ALLOCATIONS = 1 << 4, /* addresses and sizes */
     MODEL_HAS_LOAD_SPANS = 1 << 5,
     MODEL_HAS_PROCESS_START = 1 << 6, /* time 0 is the process's start, and start-up is included */
+    MODEL_HAS_CALLS = 1 << 7,
+    MODEL_HAS_CALL_DETAILS = 1 << 8, /* event timers, captures, and calls that never returned */
+    MODEL_HAS_QUEUES = 1 << 9,
+    MODEL_HAS_MIGRATIONS = 1 << 10,
 };
 
 struct model_health {

@@ -118,9 +118,23 @@ static bool names_events(const struct model *model) {
     return !has_waits;
 }
 
+static bool has_cuda_calls(const struct model *model) {
+    for (uint32_t call = 0; call < model->calls.count; call++) {
+        if (g_str_has_prefix(model_string(model, model->calls.name[call]), "cu"))
+            return true;
+    }
+    return false;
+}
+
 static void find_features(struct model *model) {
     if (model->ops.count)
         model->features |= MODEL_HAS_GPU_TIMING;
+    if (has_cuda_calls(model))
+        model->features |= MODEL_HAS_CALLS;
+    if (model->ops.count && model->ops.channel[0])
+        model->features |= MODEL_HAS_QUEUES;
+    if (model->migrations->len)
+        model->features |= MODEL_HAS_MIGRATIONS;
     if (names_events(model))
         model->features |= MODEL_HAS_EVENTS;
     for (uint32_t span = 0; span < model->spans->len; span++) {
@@ -128,14 +142,6 @@ static void find_features(struct model *model) {
         if (kind == SPAN_MODULE_LOAD || kind == SPAN_FUNCTION_LOAD)
             model->features |= MODEL_HAS_LOAD_SPANS;
     }
-}
-
-static bool has_cuda_calls(const struct model *model) {
-    for (uint32_t call = 0; call < model->calls.count; call++) {
-        if (g_str_has_prefix(model_string(model, model->calls.name[call]), "cu"))
-            return true;
-    }
-    return false;
 }
 
 static void note_lacks(struct model *model, const char *tool) {
@@ -158,10 +164,10 @@ static void note_lacks(struct model *model, const char *tool) {
     if (!model->ops.count)
         model_note(model, "This %s trace has no GPU rows: no kernel, copy or memset was recorded.",
                    tool);
-    if (!has_cuda_calls(model))
+    if (!(model->features & MODEL_HAS_CALLS))
         model_note(model, "This %s trace has no CUDA calls, so nothing says what waited for what.",
                    tool);
-    bool has_channels = model->ops.count && model->ops.channel[0];
+    bool has_channels = model->features & MODEL_HAS_QUEUES;
     model_note(model, "This %s trace does not record %s%sor what event timers measured.", tool,
                list->str, has_channels ? "" : "hardware queues, ");
 }

@@ -132,12 +132,13 @@ static void note_losses(struct model *model) {
 void native_describe(struct native_load *load, const struct native_file *file) {
     struct model *model = load->model;
     model->process.run_id = file->header.run_id;
-    model->features = MODEL_HAS_RESULTS | MODEL_HAS_EVENTS;
+    model->features =
+        MODEL_HAS_CALLS | MODEL_HAS_CALL_DETAILS | MODEL_HAS_RESULTS | MODEL_HAS_EVENTS;
     bool was_timed = add_gaps(load);
     for (uint32_t op = 0; op < model->ops.count && !was_timed; op++)
         was_timed = model->ops.kind[op] != OP_HOST_FUNCTION;
     if (was_timed)
-        model->features |= MODEL_HAS_GPU_TIMING;
+        model->features |= MODEL_HAS_GPU_TIMING | MODEL_HAS_QUEUES | MODEL_HAS_MIGRATIONS;
     if (load->has_load_spans ||
         (was_timed && model->process.cupti_version >= CUPTI_VERSION_WITH_LOADS))
         model->features |= MODEL_HAS_LOAD_SPANS;

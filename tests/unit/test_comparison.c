@@ -122,6 +122,12 @@ static void test_an_ignored_finding_is_no_part_of_the_saving(void) {
     digest_free(run);
 }
 
+static void test_every_finding_says_what_it_needs(void) {
+    for (size_t i = 0; i < finding_type_count; i++)
+        if (!finding_types[i]->needs)
+            g_test_fail_printf("%s has no .needs", finding_types[i]->id);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/comparison/text", test_text_outweighs_line_numbers);
@@ -132,5 +138,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/comparison/severity", test_severity_changes);
     g_test_add_func("/comparison/savings", test_savings_are_never_added);
     g_test_add_func("/gate/ignored", test_an_ignored_finding_is_no_part_of_the_saving);
+    g_test_add_func("/gate/needs", test_every_finding_says_what_it_needs);
     return g_test_run();
 }

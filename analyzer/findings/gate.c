@@ -45,6 +45,64 @@ static struct gate_result *add_result(GArray *results, const char *condition, bo
     return &g_array_index(results, struct gate_result, results->len - 1);
 }
 
+/* The first thing that the run lacks for this type, as a clause; NULL if it lacks nothing. */
+static const char *lack_for(const struct finding_type *type, const struct digest *run) {
+    static const struct {
+        enum model_feature feature;
+        const char *lack;
+    } lacks[] = {
+        {MODEL_HAS_CALLS, "the trace has no CUDA calls"},
+        {MODEL_HAS_GPU_TIMING, "the GPU's work was not timed"},
+        {MODEL_HAS_RESULTS, "the trace does not record calls' results"},
+        {MODEL_HAS_LOAD_SPANS, "the trace does not record the loading of code"},
+        {MODEL_HAS_PROCESS_START, "the trace does not hold the process's start"},
+        {MODEL_HAS_QUEUES, "the trace does not record hardware queues"},
+        {MODEL_HAS_MIGRATIONS, "the trace does not record migrations"},
+        {MODEL_HAS_CALL_DETAILS, "only libtrace.so records what it needs"},
+    };
+    uint32_t missing = (type->needs | MODEL_HAS_CALLS) & ~run->features;
+    for (size_t row = 0; row < G_N_ELEMENTS(lacks); row++)
+        if (missing & lacks[row].feature)
+            return lacks[row].lack;
+    return missing ? "the trace does not record what it needs" : NULL;
+}
+
+GPtrArray *gate_not_looked_for(const struct digest *run) {
+    GPtrArray *ids = g_ptr_array_new();
+    for (size_t row = 0; row < finding_type_count; row++)
+        if (lack_for(finding_types[row], run))
+            g_ptr_array_add(ids, (char *)finding_types[row]->id);
+    return ids;
+}
+
+static bool is_named(const GArray *choices, const struct finding_type *type) {
+    for (uint32_t index = 0; index < choices->len; index++)
+        if (g_array_index(choices, struct gate_choice, index).type == type)
+            return true;
+    return false;
+}
+
+static bool has_failed_on(const GArray *results, const struct finding_type *type) {
+    for (uint32_t index = 0; index < results->len; index++) {
+        const struct gate_result *result = &g_array_index(results, struct gate_result, index);
+        if (result->finding && result->finding->type == type)
+            return true;
+    }
+    return false;
+}
+
+/* Or else a machine that lost CUPTI would pass for ever. */
+static void judge_lacks(GArray *results, const struct gate *gate, const struct digest *run) {
+    for (size_t row = 0; row < finding_type_count; row++) {
+        const struct finding_type *type = finding_types[row];
+        const char *lack = lack_for(type, run);
+        if (lack && is_named(gate->failing, type) && !is_named(gate->ignored, type) &&
+            !has_failed_on(results, type))
+            add_result(results, "trace", false,
+                       g_strdup_printf("%s could not be looked for: %s", type->id, lack));
+    }
+}
+
 static void judge_findings(GArray *results, const struct gate *gate, const struct digest *run) {
     uint32_t earlier_count = results->len;
     for (uint32_t index = 0; index < run->findings->len; index++) {
@@ -53,6 +111,7 @@ static void judge_findings(GArray *results, const struct gate *gate, const struc
             !is_chosen(gate->ignored, finding))
             add_result(results, "finding", false, g_strdup(finding->headline))->finding = finding;
     }
+    judge_lacks(results, gate, run);
     if (results->len == earlier_count)
         add_result(results, "finding", true,
                    g_strdup(gate->failing->len ? "no finding that fails the check" : "no errors"));

@@ -34,4 +34,7 @@ GArray *gate_judge(const struct gate *gate, const struct digest *run);
 
 bool gate_passed(const GArray *results);
 
+/* A new array of the ids of the findings that this trace could not be relied on to show. */
+GPtrArray *gate_not_looked_for(const struct digest *run);
+
 #endif

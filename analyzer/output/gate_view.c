@@ -26,6 +26,11 @@ static void put_results(struct json *json, const struct digest *run, const GArra
     json_begin_object(json, NULL);
     json_string(json, "trace", run->path);
     json_bool(json, "passed", gate_passed(results));
+    g_autoptr(GPtrArray) ids = gate_not_looked_for(run);
+    json_begin_array(json, "not_looked_for");
+    for (uint32_t index = 0; index < ids->len; index++)
+        json_string(json, NULL, ids->pdata[index]);
+    json_end_array(json);
     json_begin_array(json, "results");
     for (uint32_t index = 0; index < results->len; index++) {
         const struct gate_result *result = &g_array_index(results, struct gate_result, index);
@@ -51,7 +56,14 @@ void gate_show(struct table_sink *sink, const struct digest *run, const GArray *
                    gate_passed(results) ? "passed" : "failed");
     for (uint32_t index = 0; index < results->len; index++)
         print_result(sink->page, &g_array_index(results, struct gate_result, index));
-    if (!run->is_empty && !(run->features & MODEL_HAS_GPU_TIMING))
+    g_autoptr(GPtrArray) ids = gate_not_looked_for(run);
+    if (run->is_empty || !ids->len)
+        return;
+    g_ptr_array_add(ids, NULL);
+    g_autofree char *list = g_strjoinv(", ", (char **)ids->pdata);
+    if (run->features & MODEL_HAS_GPU_TIMING)
+        page_paragraph(sink->page, 2, STYLE_DIM, "This trace cannot rule out: %s.", list);
+    else
         page_paragraph(sink->page, 2, STYLE_YELLOW,
                        "The GPU's work was not timed, so most findings could not be looked for.");
 }

@@ -16,7 +16,7 @@ static struct digest *digest_of(int64_t working_ns, const struct finding_digest 
     struct digest *digest = g_new(struct digest, 1);
     *digest = (struct digest){.path = g_strdup("trace"),
                               .gpu_name = g_strdup(""),
-                              .features = MODEL_HAS_GPU_TIMING,
+                              .features = MODEL_HAS_CALLS | MODEL_HAS_GPU_TIMING,
                               .is_complete = true,
                               .figures[FIGURE_WORKING] = working_ns,
                               .combined_saving_ns = MODEL_UNKNOWN_NS,

@@ -8,6 +8,9 @@
 /* Kernel counts further apart than this mean that the runs did different work, or fused it. */
 #define SAME_WORK_SHARE 0.1
 
+/* Loading the same code twice can take times this far apart, and a gate must not flicker. */
+#define LOADING_NOISE_FACTOR 2
+
 const char *change_name(enum change change) {
     static const char *const names[] = {"gone", "eased", "new", "worse", "stays"};
     return names[change];
@@ -117,6 +120,18 @@ static GArray *pair_findings(const struct digest *before, const struct digest *a
 
 bool finding_pair_is_fixed(const struct finding_pair *pair) {
     return pair->change <= CHANGE_EASED && pair->before->severity != SEVERITY_INFO;
+}
+
+void finding_pair_add_loading(const struct finding_pair *pair, int64_t *before_ns,
+                              int64_t *after_ns) {
+    int64_t old_ns = pair->before ? pair->before->loading_ns : 0;
+    int64_t new_ns = pair->after ? pair->after->loading_ns : 0;
+    const struct finding_digest *larger = old_ns > new_ns ? pair->before : pair->after;
+    if (!larger || larger->severity == SEVERITY_INFO ||
+        larger->loading_ns <= LOADING_NOISE_FACTOR * MIN(old_ns, new_ns))
+        return;
+    *before_ns = model_add_ns(*before_ns, old_ns);
+    *after_ns = model_add_ns(*after_ns, new_ns);
 }
 
 int64_t row_pair_change_ns(const struct row_pair *pair) {
@@ -234,6 +249,10 @@ struct comparison *comparison_new(const struct digest *before, const struct dige
     };
     for (int group = 0; group < STATS_GROUP_COUNT; group++)
         comparison->rows[group] = pair_rows(before->stats->rows[group], after->stats->rows[group]);
+    for (uint32_t index = 0; index < comparison->findings->len; index++)
+        finding_pair_add_loading(&g_array_index(comparison->findings, struct finding_pair, index),
+                                 &comparison->loading_before_ns, &comparison->loading_after_ns);
+    comparison->real_saving_ns += comparison->loading_before_ns - comparison->loading_after_ns;
     predict(comparison);
     return comparison;
 }

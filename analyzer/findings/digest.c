@@ -24,6 +24,33 @@ static struct finding_digest digest_of_finding(const struct finding *finding) {
                                    .line = site.frame.line};
 }
 
+/* From a call to what it paid for loading and start-up: an owned int64_t. */
+static GHashTable *loading_by_call(const struct startup *startup) {
+    GHashTable *table = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (uint32_t index = 0; index < startup->costs->len; index++) {
+        const struct startup_cost *cost =
+            &g_array_index(startup->costs, struct startup_cost, index);
+        int64_t *sum_ns = g_hash_table_lookup(table, GUINT_TO_POINTER(cost->call));
+        if (!sum_ns)
+            g_hash_table_insert(table, GUINT_TO_POINTER(cost->call), sum_ns = g_new0(int64_t, 1));
+        *sum_ns = model_add_ns(*sum_ns, cost->cost_ns);
+    }
+    return table;
+}
+
+static int64_t loading_saved_ns(const struct finding *finding, GHashTable *loading) {
+    int64_t sum_ns = 0;
+    for (uint32_t index = 0; index < finding->edits->len; index++) {
+        const struct replay_edit *edit = &g_array_index(finding->edits, struct replay_edit, index);
+        const int64_t *paid_ns = edit->change & CHANGE_SHORTER_CALL
+                                     ? g_hash_table_lookup(loading, GUINT_TO_POINTER(edit->call))
+                                     : NULL;
+        if (paid_ns)
+            sum_ns = model_add_ns(sum_ns, CLAMP(edit->amount, 0, *paid_ns));
+    }
+    return CLAMP(finding->saving_ns, 0, sum_ns);
+}
+
 static void measure_gpu(int64_t *figures, const struct activity *activity) {
     figures[FIGURE_GPU_BUSY] = activity->busy_ns;
     figures[FIGURE_MAX_KERNELS] = activity->max_kernels;
@@ -73,8 +100,10 @@ struct digest *digest_new(const struct diagnosis *diagnosis) {
     stats_add(digest->stats, model, diagnosis->symbols,
               1U << STATS_KERNELS | 1U << STATS_TRANSFERS | 1U << STATS_CALLS);
     g_array_set_clear_func(digest->findings, finding_digest_clear);
+    g_autoptr(GHashTable) loading = loading_by_call(diagnosis->startup);
     for (uint32_t index = 0; index < diagnosis->findings->len; index++) {
         struct finding_digest finding = digest_of_finding(diagnosis->findings->pdata[index]);
+        finding.loading_ns = loading_saved_ns(diagnosis->findings->pdata[index], loading);
         g_array_append_val(digest->findings, finding);
     }
     return digest;

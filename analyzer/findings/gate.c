@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "findings/comparison.h"
 #include "model/units.h"
 
 static bool parse_severity(const char *word, enum severity *severity) {
@@ -132,6 +133,17 @@ static int64_t possible_saving_ns(const struct gate *gate, const struct digest *
     return MAX(largest_ns, combined_ns);
 }
 
+/* A saving of loading time is a share only of a run that includes it. */
+static int64_t avoidable_loading_ns(const struct gate *gate, const struct digest *run) {
+    int64_t sum_ns = 0;
+    for (uint32_t index = 0; index < run->findings->len; index++) {
+        const struct finding_digest *finding = digest_finding(run, index);
+        if (finding->severity == SEVERITY_WARNING && !is_chosen(gate->ignored, finding))
+            sum_ns = model_add_ns(sum_ns, finding->loading_ns);
+    }
+    return sum_ns;
+}
+
 static void judge_saving(GArray *results, const struct gate *gate, const struct digest *run) {
     if (!(run->features & MODEL_HAS_GPU_TIMING)) {
         add_result(results, "saving", false,
@@ -139,14 +151,31 @@ static void judge_saving(GArray *results, const struct gate *gate, const struct 
         return;
     }
     int64_t saving_ns = possible_saving_ns(gate, run);
-    double share = units_share(saving_ns, run->figures[FIGURE_WORKING]);
+    int64_t loading_ns = avoidable_loading_ns(gate, run);
+    double share =
+        units_share(saving_ns, MAX(run->figures[FIGURE_WORKING] + loading_ns, saving_ns));
     struct gate_result *result = add_result(
         results, "saving", share <= gate->max_saving,
-        g_strdup_printf("fixes would save %s, %s of the run after start-up; the limit is %g%%",
+        g_strdup_printf("fixes would save %s, %s of the run after start-up%s; the limit is %g%%",
                         units_duration(saving_ns).text, units_percent(share).text,
-                        gate->max_saving * 100));
+                        loading_ns ? COMPARISON_WITH_LOADING : "", gate->max_saving * 100));
     result->share = share;
     result->limit = gate->max_saving;
+}
+
+/* Returns whether there was any. */
+static bool add_loading(const struct gate *gate, const struct digest *run, int64_t *before_ns,
+                        int64_t *after_ns) {
+    int64_t old_sum_ns = *before_ns + *after_ns;
+    struct comparison *comparison = comparison_new(gate->baseline, run);
+    for (uint32_t index = 0; index < comparison->findings->len; index++) {
+        const struct finding_pair *pair =
+            &g_array_index(comparison->findings, struct finding_pair, index);
+        if (!is_named(gate->ignored, (pair->before ? pair->before : pair->after)->type))
+            finding_pair_add_loading(pair, before_ns, after_ns);
+    }
+    comparison_free(comparison);
+    return *before_ns + *after_ns != old_sum_ns;
 }
 
 static void judge_slowdown(GArray *results, const struct gate *gate, const struct digest *run) {
@@ -158,14 +187,15 @@ static void judge_slowdown(GArray *results, const struct gate *gate, const struc
                                    run->is_complete ? "the baseline" : "the trace"));
         return;
     }
+    bool has_loading = add_loading(gate, run, &before_ns, &after_ns);
     double share = units_share(after_ns - before_ns, before_ns);
-    struct gate_result *result =
-        add_result(results, "slowdown", share <= gate->max_slowdown,
-                   g_strdup_printf("%s after start-up, %s %s than the baseline's %s; the limit is "
-                                   "%g%% more",
-                                   units_duration(after_ns).text, units_percent(fabs(share)).text,
-                                   share < 0 ? "less" : "more", units_duration(before_ns).text,
-                                   gate->max_slowdown * 100));
+    struct gate_result *result = add_result(
+        results, "slowdown", share <= gate->max_slowdown,
+        g_strdup_printf("%s after start-up%s, %s %s than the baseline's %s; the limit is "
+                        "%g%% more",
+                        units_duration(after_ns).text, has_loading ? COMPARISON_WITH_LOADING : "",
+                        units_percent(fabs(share)).text, share < 0 ? "less" : "more",
+                        units_duration(before_ns).text, gate->max_slowdown * 100));
     result->share = share;
     result->limit = gate->max_slowdown;
 }

@@ -54,7 +54,8 @@ static char *change_text(int64_t before, int64_t after, bool is_time) {
 }
 
 static void print_headline(const struct page *page, const struct comparison *comparison) {
-    int64_t before_ns = comparison->before->figures[FIGURE_WORKING];
+    int64_t before_ns = comparison->before->figures[FIGURE_WORKING] + comparison->loading_before_ns;
+    bool has_loading = comparison->loading_before_ns || comparison->loading_after_ns;
     int64_t saving_ns = comparison->real_saving_ns;
     g_autofree char *verdict =
         saving_ns
@@ -62,10 +63,11 @@ static void print_headline(const struct page *page, const struct comparison *com
                               saving_ns > 0 ? "less" : "more")
             : g_strdup("the same");
     page_paragraph(page, 0, STYLE_BOLD,
-                   "From %s to %s, the run after start-up went from %s to %s%s%s.",
+                   "From %s to %s, the run after start-up%s went from %s to %s%s%s.",
                    comparison->before->path, comparison->after->path,
-                   units_duration(before_ns).text, units_duration(before_ns - saving_ns).text,
-                   before_ns ? ": " : "", before_ns ? verdict : "");
+                   has_loading ? COMPARISON_WITH_LOADING : "", units_duration(before_ns).text,
+                   units_duration(before_ns - saving_ns).text, before_ns ? ": " : "",
+                   before_ns ? verdict : "");
     for (uint32_t index = 0; index < comparison->caveats->len; index++)
         page_paragraph(page, 0, STYLE_YELLOW, "%s", (char *)comparison->caveats->pdata[index]);
 }
@@ -235,17 +237,19 @@ void finding_digest_json(struct json *json, const char *key, const struct findin
     json_end_object(json);
 }
 
-static void put_run(struct json *json, const char *key, const struct digest *run) {
+static void put_run(struct json *json, const char *key, const struct digest *run,
+                    int64_t loading_ns) {
     json_begin_object(json, key);
     json_string(json, "trace", run->path);
     for (int figure = 0; figure < FIGURE_COUNT; figure++)
         json_int(json, figure_names[figure].key, run->figures[figure]);
+    json_int(json, "avoidable_loading_ns", loading_ns);
     json_end_object(json);
 }
 
 static void put_comparison(struct json *json, const struct comparison *comparison) {
-    put_run(json, "before", comparison->before);
-    put_run(json, "after", comparison->after);
+    put_run(json, "before", comparison->before, comparison->loading_before_ns);
+    put_run(json, "after", comparison->after, comparison->loading_after_ns);
     json_int(json, "fixed", comparison->fixed_count);
     json_int(json, "predicted_saving_ns", comparison->predicted_saving_ns);
     json_int(json, "real_saving_ns", comparison->real_saving_ns);

@@ -54,6 +54,7 @@ def test_a_fix_shows_its_predicted_and_real_saving(pair):
         ("default_stream_memset", "default-stream"),
         ("implicit_sync_free", "implicit-sync"),
         ("readback_frames", "readback"),
+        ("jit", "jit"),
     ],
 )
 def test_real_recordings_of_a_fix(desk, case, cause):
@@ -204,3 +205,18 @@ def test_an_import_cannot_rule_out_what_it_does_not_record(pair, cause):
     ).stdout
     (result,) = json.loads(said)["traces"][0]["results"]
     assert result["condition"] == "trace" and result["message"].startswith(cause)
+
+
+def test_a_saving_of_loading_time_counts(desk):
+    slow, fixed = (RECORDED / f"scorecard/jit.{form}.zst" for form in ("slow", "fixed"))
+    difference = desk.report("diff", slow, fixed)
+    assert (
+        difference["before"]["avoidable_loading_ns"] == difference["before"]["jit_ns"]
+    )
+    assert difference["after"]["avoidable_loading_ns"] == 0
+    desk.analyze("check", slow, "--baseline", fixed, "--ignore", "jit")
+    saving = desk.report("check", slow, "--max-saving", "100%")["traces"][0]["results"][
+        -1
+    ]
+    jit_ns, working_ns = (difference["before"][key] for key in ("jit_ns", "working_ns"))
+    assert saving["share"] == pytest.approx(jit_ns / (working_ns + jit_ns))

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "findings/comparison.h"
 #include "findings/gate.h"
 
@@ -122,6 +124,25 @@ static void test_an_ignored_finding_is_no_part_of_the_saving(void) {
     digest_free(run);
 }
 
+static bool passes_with_loading(int64_t before_ns, int64_t after_ns, enum severity severity) {
+    g_autoptr(GArray) none = g_array_new(false, false, sizeof(struct gate_choice));
+    struct finding_digest finding = {&sync_type, severity, .loading_ns = before_ns};
+    struct digest *baseline = DIGEST(1000, finding);
+    finding.loading_ns = after_ns;
+    struct digest *run = DIGEST(1000, finding);
+    bool passed = passes(&(struct gate){none, none, NAN, 0.03, baseline}, run);
+    digest_free(run);
+    digest_free(baseline);
+    return passed;
+}
+
+static void test_noise_in_loading_is_no_slowdown(void) {
+    g_assert_true(passes_with_loading(5000, 8000, SEVERITY_WARNING));
+    g_assert_true(passes_with_loading(0, 100, SEVERITY_INFO));
+    g_assert_false(passes_with_loading(0, 100, SEVERITY_WARNING));
+    g_assert_false(passes_with_loading(5000, 11000, SEVERITY_WARNING));
+}
+
 static void test_every_finding_says_what_it_needs(void) {
     for (size_t i = 0; i < finding_type_count; i++)
         if (!finding_types[i]->needs)
@@ -139,5 +160,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/comparison/savings", test_savings_are_never_added);
     g_test_add_func("/gate/ignored", test_an_ignored_finding_is_no_part_of_the_saving);
     g_test_add_func("/gate/needs", test_every_finding_says_what_it_needs);
+    g_test_add_func("/gate/loading", test_noise_in_loading_is_no_slowdown);
     return g_test_run();
 }

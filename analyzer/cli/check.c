@@ -18,7 +18,7 @@ static const GOptionEntry options[] = {
     {"ignore", 0, 0, G_OPTION_ARG_STRING_ARRAY, &given.ignored, "Never fail on these findings",
      "ID,..."},
     {"max-saving", 0, 0, G_OPTION_ARG_STRING, &given.max_saving,
-     "Fail if fixes would save more than this share of the run: 5%", "SHARE"},
+     "Fail if fixes would save over this share of the run after start-up: 5%", "SHARE"},
     {"baseline", 0, 0, G_OPTION_ARG_FILENAME, &given.baseline,
      "Fail if the run is slower than this one", "TRACE"},
     {"max-slowdown", 0, 0, G_OPTION_ARG_STRING, &given.max_slowdown,

@@ -220,3 +220,7 @@ def test_a_saving_of_loading_time_counts(desk):
     ]
     jit_ns, working_ns = (difference["before"][key] for key in ("jit_ns", "working_ns"))
     assert saving["share"] == pytest.approx(jit_ns / (working_ns + jit_ns))
+
+
+def test_the_help_says_what_the_saving_is_a_share_of(desk):
+    assert "share of the run after start-up" in desk.analyze("check", "--help").stdout

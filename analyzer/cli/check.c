@@ -88,7 +88,7 @@ static bool read_runs(const struct invocation *invocation, GPtrArray *runs, GErr
 static bool judge_runs(const struct invocation *invocation, const struct gate *gate,
                        const GPtrArray *runs) {
     bool passed = true;
-    struct table_sink sink = invocation_begin_output(invocation);
+    struct table_sink sink = invocation_begin_output(invocation, "check");
     if (sink.json)
         json_begin_array(sink.json, "traces");
     for (uint32_t index = 0; index < runs->len; index++) {

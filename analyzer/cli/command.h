@@ -51,8 +51,8 @@ struct model *invocation_read(const struct invocation *invocation, const char *p
 /* The warning that invocation_read() gives. */
 void invocation_warn_if_incomplete(const struct model *model);
 
-/* Opens a sink in the chosen format; for JSON, the top object with its schema. And closes it. */
-struct table_sink invocation_begin_output(const struct invocation *invocation);
+/* Opens a sink in that format; for JSON, the top object with schema and kind. And closes it. */
+struct table_sink invocation_begin_output(const struct invocation *invocation, const char *kind);
 void invocation_end_output(struct table_sink *sink);
 
 /* The same, after the notes on the trace: in the JSON, under the text, or on standard error. */

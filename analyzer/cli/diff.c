@@ -20,7 +20,7 @@ static enum exit_status run(const struct invocation *invocation, GError **error)
         return EXIT_ERROR;
     }
     struct comparison *comparison = comparison_new(before, after);
-    struct table_sink sink = invocation_begin_output(invocation);
+    struct table_sink sink = invocation_begin_output(invocation, "diff");
     comparison_show(&sink, comparison, row_limit > 0 ? (uint32_t)row_limit : UINT32_MAX);
     invocation_end_output(&sink);
     comparison_free(comparison);

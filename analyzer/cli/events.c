@@ -61,7 +61,7 @@ static enum exit_status run(const struct invocation *invocation, GError **error)
         return EXIT_ERROR;
     struct symbols *symbols = symbols_new(model, invocation->binaries_dirs);
     struct graph *graph = graph_new(model);
-    struct table_sink sink = invocation_begin_output(invocation);
+    struct table_sink sink = invocation_begin_output(invocation, "events");
     event_table(&sink, &(struct event_query){model, symbols, graph, invocation->read.window,
                                              (const char *const *)kinds, name_part, with_stacks});
     invocation_end_with_health(&sink, model, symbols);

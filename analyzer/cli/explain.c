@@ -22,7 +22,7 @@ static enum exit_status run(const struct invocation *invocation, GError **error)
         explanation_markdown(invocation->page.file);
         return EXIT_DONE;
     }
-    struct table_sink sink = invocation_begin_output(invocation);
+    struct table_sink sink = invocation_begin_output(invocation, "explain");
     explanation_print(&sink, type);
     invocation_end_output(&sink);
     return EXIT_DONE;

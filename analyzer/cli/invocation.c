@@ -35,13 +35,14 @@ struct model *invocation_read(const struct invocation *invocation, const char *p
     return model;
 }
 
-struct table_sink invocation_begin_output(const struct invocation *invocation) {
+struct table_sink invocation_begin_output(const struct invocation *invocation, const char *kind) {
     struct table_sink sink = {.format = invocation->format, .page = &invocation->page};
     progress_clear();
     if (sink.format == FORMAT_JSON) {
         sink.json = json_new(invocation->page.file, true);
         json_begin_object(sink.json, NULL);
         json_int(sink.json, "schema", JSON_SCHEMA);
+        json_string(sink.json, "kind", kind);
     }
     return sink;
 }

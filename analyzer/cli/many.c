@@ -153,7 +153,7 @@ enum exit_status many_report(const struct invocation *invocation, bool shows_all
                       "`gputrace-analyze diff`.");
     if (!job->complete)
         cli_warn("warning: some of the traces are incomplete or unreadable; see the notes");
-    struct table_sink sink = invocation_begin_output(invocation);
+    struct table_sink sink = invocation_begin_output(invocation, "job");
     job_report(&sink, job, shows_all);
     invocation_end_output(&sink);
     job_free(job);

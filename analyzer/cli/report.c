@@ -18,7 +18,7 @@ static enum exit_status run(const struct invocation *invocation, GError **error)
         return EXIT_ERROR;
     struct report *report = report_new(diagnosis);
     report->shows_all = shows_all;
-    struct table_sink sink = invocation_begin_output(invocation);
+    struct table_sink sink = invocation_begin_output(invocation, "report");
     (sink.json ? report_json : report_print)(&sink, report);
     invocation_end_output(&sink);
     report_free(report);

@@ -96,7 +96,7 @@ static bool check_table_name(GError **error) {
 }
 
 static void print_tables(const struct gathering *gathering) {
-    struct table_sink sink = invocation_begin_output(gathering->invocation);
+    struct table_sink sink = invocation_begin_output(gathering->invocation, "stats");
     g_autoptr(GString) left_out = g_string_new(NULL);
     struct memory_view *memory =
         gathering->part_count > 1 ? NULL : memory_view_new(gathering->model, gathering->symbols);

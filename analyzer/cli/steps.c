@@ -2,7 +2,7 @@
 #include "output/loop_view.h"
 
 static void show(const struct invocation *invocation, const struct loop_view *view) {
-    struct table_sink sink = invocation_begin_output(invocation);
+    struct table_sink sink = invocation_begin_output(invocation, "steps");
     if (sink.format == FORMAT_JSON)
         loop_view_json(sink.json, view);
     loop_table_steps(&sink, view);

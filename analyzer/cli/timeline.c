@@ -31,7 +31,7 @@ static enum exit_status run(const struct invocation *invocation, GError **error)
     if (!model)
         return EXIT_ERROR;
     struct activity *activity = activity_new(model);
-    struct table_sink sink = invocation_begin_output(invocation);
+    struct table_sink sink = invocation_begin_output(invocation, "timeline");
     int64_t start_ns = invocation->has_from ? model->start_ns : first_work_ns(model);
     struct timeline timeline = {model, activity, &sink, start_ns, model->end_ns, max_lanes};
     if (sink.format == FORMAT_TEXT)

@@ -113,6 +113,8 @@ static enum exit_status run(const struct invocation *invocation, GError **error)
         return EXIT_ERROR;
     struct digest *baseline = NULL;
     if (given.baseline) {
+        if (!many_narrow_to_one(&given.baseline, error))
+            return EXIT_ERROR;
         gate.baseline = baseline = invocation_digest(invocation, given.baseline, error);
         if (!baseline)
             return EXIT_ERROR;

@@ -37,6 +37,7 @@ struct command {
     const char *arguments; /* for the usage line: "TRACE" */
     const char *summary;   /* one line */
     size_t min_arguments, max_arguments;
+    bool takes_single_traces;    /* so a directory among its arguments stands for its only trace */
     unsigned shared_options;     /* enum command_option */
     const GOptionEntry *options; /* its own, or NULL */
 

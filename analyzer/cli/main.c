@@ -3,6 +3,7 @@
 #include <locale.h>
 
 #include "cli/commands.h"
+#include "cli/many.h"
 #include "cli/progress.h"
 #include "model/units.h"
 
@@ -160,6 +161,9 @@ static enum exit_status run(char **argv, const struct command **named, GError **
     struct invocation invocation = {0};
     if (!fill_invocation(command, &invocation, error) || (!*named && !check_first_word(error)))
         return EXIT_ERROR;
+    for (char **path = invocation.arguments; command->takes_single_traces && *path; path++)
+        if (!many_narrow_to_one(path, error))
+            return EXIT_ERROR;
     return command->run(&invocation, error);
 }
 

@@ -3,8 +3,13 @@
 #include <errno.h>
 
 #include "cli/commands.h"
+#include "model/units.h"
 #include "output/job_report.h"
 #include "read/summary.h"
+
+enum {
+    NAMED_TRACES = 3
+};
 
 static bool looks_like_trace(const char *name) {
     static const char *const suffixes[] = {".zst",     ".zst.gz", ".json",
@@ -54,6 +59,34 @@ GArray *many_inputs(const struct invocation *invocation, GError **error) {
             return NULL;
     }
     return g_steal_pointer(&inputs);
+}
+
+bool many_narrow_to_one(char **path, GError **error) {
+    if (!g_file_test(*path, G_FILE_TEST_IS_DIR))
+        return true;
+    g_autoptr(GArray) inputs = many_inputs(&(struct invocation){(char *[]){*path, NULL}, 1}, error);
+    if (!inputs)
+        return false;
+    g_autoptr(GPtrArray) traces = g_ptr_array_new();
+    for (uint32_t i = 0; i < inputs->len; i++) {
+        char *file = g_array_index(inputs, struct input, i).path;
+        if (!g_str_has_suffix(file, UNFINISHED_SUFFIX) && !read_is_summary(file))
+            g_ptr_array_add(traces, file);
+    }
+    if (!traces->len)
+        return error_set(error, ERROR_UNREADABLE,
+                         "%s holds only summaries, and this command needs a trace", *path);
+    if (traces->len == 1) {
+        g_free(*path);
+        *path = g_strdup(traces->pdata[0]);
+        return true;
+    }
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (uint32_t i = 0; i < MIN(traces->len, NAMED_TRACES); i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "", (char *)traces->pdata[i]);
+    return error_set(error, ERROR_UNREADABLE, "%s holds %s traces; name one of them: %s%s", *path,
+                     units_count(traces->len).text, names->str,
+                     traces->len > NAMED_TRACES ? ", ..." : "");
 }
 
 bool many_are_given(const struct invocation *invocation) {

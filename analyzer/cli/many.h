@@ -15,6 +15,9 @@ struct input {
 /* A new array of struct input: the arguments, with each directory's traces in its place. */
 GArray *many_inputs(const struct invocation *invocation, GError **error);
 
+/* If *path, which is owned, is a directory, replaces it with the one trace there. */
+bool many_narrow_to_one(char **path, GError **error);
+
 /* Writes the report on one trace as JSON. */
 bool many_write_summary(const struct invocation *invocation, const char *path, FILE *file,
                         GError **error);

@@ -28,22 +28,15 @@ def test_totals_agree_with_the_events(run):
     assert (report["schema"], totals["kernels"], totals["copies"]) == (1, 8, 0)
     assert totals["calls"] == len(events(run, "--kind", "call"))
     assert totals["kernel_ns"] == sum(kernel["duration_ns"] for kernel in kernels)
-    assert totals["wall_ns"] == max(
-        e["start_ns"] + e["duration_ns"] for e in events(run)
-    )
+    assert totals["wall_ns"] == max(e["start_ns"] + e["duration_ns"] for e in events(run))
     assert totals["gpu_busy_ns"] == sum(report["devices"][0]["concurrency_ns"][1:])
     streams = [(stream["kind"], stream["kernels"]) for stream in report["streams"]]
     assert streams == [("legacy", 1), ("non-blocking", 1), ("non-blocking", 6)]
-    assert {kernel["name"] for kernel in report["kernels"]} == {
-        "first(float*)",
-        "other",
-    }
+    assert {kernel["name"] for kernel in report["kernels"]} == {"first(float*)", "other"}
 
 
 def test_statistics_agree_with_the_events(run):
-    durations = [
-        e["duration_ns"] for e in events(run, "--kind", "kernel", "--name", "other")
-    ]
+    durations = [e["duration_ns"] for e in events(run, "--kind", "kernel", "--name", "other")]
     stats = run.report("stats", run.trace)
     for rows in (stats["kernels"], run.report()["kernels"]):
         (row,) = [row for row in rows if row["name"] == "other"]
@@ -52,14 +45,8 @@ def test_statistics_agree_with_the_events(run):
         assert row["median_ns"] == pytest.approx(statistics.median(durations), abs=1)
         assert row["stddev_ns"] == pytest.approx(statistics.stdev(durations), abs=1)
     assert sum(row["share"] for row in stats["calls"]) == pytest.approx(1)
-    called = {
-        call["correlation"]: call["start_ns"]
-        for call in events(run, "--name", "Launch")
-    }
-    delays = [
-        k["start_ns"] - called[k["correlation"]]
-        for k in events(run, "--kind", "kernel")
-    ]
+    called = {call["correlation"]: call["start_ns"] for call in events(run, "--name", "Launch")}
+    delays = [k["start_ns"] - called[k["correlation"]] for k in events(run, "--kind", "kernel")]
     assert sum(row["total_ns"] for row in stats["launch_delays"]) == sum(delays)
 
 
@@ -67,10 +54,7 @@ def test_events_are_in_order_and_have_their_line(run):
     starts = [event["start_ns"] for event in events(run)]
     assert starts == sorted(starts)
     first = events(run, "--kind", "kernel")[0]
-    assert (first["line"], first["grid"]) == (
-        line_of("puppet.c", "/* launch */"),
-        "1x1x1",
-    )
+    assert (first["line"], first["grid"]) == (line_of("puppet.c", "/* launch */"), "1x1x1")
 
 
 def test_csv_holds_what_json_does(run):
@@ -115,23 +99,17 @@ def test_light_mode_says_unknown_not_zero(lab):
     lab.play("launch=3 sync", GPUTRACE_MODE="light")
     totals = lab.report()["totals"]
     assert (totals["kernels"], totals["gpu_busy_ns"]) == (None, None)
-    assert "cannot show kernel and copy times" in " ".join(
-        lab.analyze(lab.trace).stdout.split()
-    )
+    assert "cannot show kernel and copy times" in " ".join(lab.analyze(lab.trace).stdout.split())
 
 
-@pytest.mark.parametrize(
-    "command", ["report", "stats", "events", "stats --csv", "events --csv"]
-)
+@pytest.mark.parametrize("command", ["report", "stats", "events", "stats --csv", "events --csv"])
 def test_a_kernels_name_stays_text(lab, command):
     lab.play('kernel==1+\x1b[2J\x07,"x launch=2 sync')
     output = lab.analyze(*command.split(), lab.trace).stdout
     assert "\x1b" not in output and "\x07" not in output and "\\x1b[2J" in output
     if "csv" in command:
         assert not any(
-            cell.startswith("=")
-            for row in csv.reader(io.StringIO(output))
-            for cell in row
+            cell.startswith("=") for row in csv.reader(io.StringIO(output)) for cell in row
         )
 
 
@@ -172,7 +150,4 @@ def test_a_directory_stands_for_its_only_trace(desk, command):
     for rank in range(1, 5):
         (folder / f"{rank}.zst").write_bytes(content)
     said = desk.analyze(*command.split(), status=2).stderr
-    assert (
-        "run holds 5 traces; name one of them: run/0.zst, run/1.zst, run/2.zst, ..."
-        in said
-    )
+    assert "run holds 5 traces; name one of them: run/0.zst, run/1.zst, run/2.zst, ..." in said

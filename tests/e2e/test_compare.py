@@ -19,10 +19,7 @@ def changes(difference):
     return [
         (one["id"], one["status"])
         for one in difference["findings"]
-        if any(
-            side and side["severity"] != "info"
-            for side in (one["before"], one["after"])
-        )
+        if any(side and side["severity"] != "info" for side in (one["before"], one["after"]))
     ]
 
 
@@ -30,9 +27,7 @@ def test_a_fix_shows_its_predicted_and_real_saving(pair):
     difference = pair.report("diff", "slow.json", "fixed.json")
     assert changes(difference) == [("readback", "gone")]
     gone = difference["findings"][0]
-    walls = [
-        pair.report(name)["totals"]["wall_ns"] for name in ("slow.json", "fixed.json")
-    ]
+    walls = [pair.report(name)["totals"]["wall_ns"] for name in ("slow.json", "fixed.json")]
     assert [difference[side]["wall_ns"] for side in ("before", "after")] == walls
     assert gone["real_saving_ns"] == pytest.approx(walls[0] - walls[1], rel=0.02)
     assert gone["predicted_saving_ns"] == pytest.approx(gone["real_saving_ns"], rel=0.1)
@@ -42,9 +37,7 @@ def test_a_fix_shows_its_predicted_and_real_saving(pair):
     )
     text = pair.analyze("diff", "slow.json", "fixed.json").stdout
     assert "gone   [readback] app.py:20" in text and "real saving" in text
-    assert changes(pair.report("diff", "fixed.json", "slow.json")) == [
-        ("readback", "new")
-    ]
+    assert changes(pair.report("diff", "fixed.json", "slow.json")) == [("readback", "new")]
 
 
 @pytest.mark.skipif(not (RECORDED / "scorecard").is_dir(), reason="no recordings")
@@ -58,29 +51,18 @@ def test_a_fix_shows_its_predicted_and_real_saving(pair):
     ],
 )
 def test_real_recordings_of_a_fix(desk, case, cause):
-    slow, fixed = (
-        RECORDED / f"scorecard/{case}.{form}.zst" for form in ("slow", "fixed")
-    )
+    slow, fixed = (RECORDED / f"scorecard/{case}.{form}.zst" for form in ("slow", "fixed"))
     difference = desk.report("diff", slow, fixed)
     assert changes(difference) == [(cause, "gone")]
-    assert difference["predicted_saving_ns"] == pytest.approx(
-        difference["real_saving_ns"], rel=0.1
-    )
-    for condition in (
-        [],
-        ["--fail-on", cause],
-        ["--max-saving", "5%"],
-        ["--baseline", fixed],
-    ):
+    assert difference["predicted_saving_ns"] == pytest.approx(difference["real_saving_ns"], rel=0.1)
+    for condition in ([], ["--fail-on", cause], ["--max-saving", "5%"], ["--baseline", fixed]):
         desk.analyze("check", slow, *condition, status=1)
         desk.analyze("check", fixed, *condition)
 
 
 def test_a_finding_that_moved_stays(pair):
     readback_run(line=57).write(pair.folder / "edited.json")
-    assert changes(pair.report("diff", "slow.json", "edited.json")) == [
-        ("readback", "stays")
-    ]
+    assert changes(pair.report("diff", "slow.json", "edited.json")) == [("readback", "stays")]
 
 
 def test_kernels_match_across_a_changed_signature(desk):
@@ -90,9 +72,7 @@ def test_kernels_match_across_a_changed_signature(desk):
     }.items():
         run = Run()
         for index, kernel in enumerate(kernels):
-            run.launch(
-                index * 100, kernel=kernel, gpu=(index * 100 + 5, index * 100 + 50)
-            )
+            run.launch(index * 100, kernel=kernel, gpu=(index * 100 + 5, index * 100 + 50))
         run.write(desk.folder / name)
     rows = desk.report("diff", "a.json", "b.json")["kernels"]
     assert {row["name"]: row["status"] for row in rows} == {
@@ -109,9 +89,7 @@ def test_runs_that_are_not_alike_get_caveats(pair):
     other.gpu_name = "Another GPU"
     other.write(pair.folder / "other.sqlite")
     caveats = " ".join(pair.report("diff", "slow.json", "other.sqlite")["caveats"])
-    assert (
-        "GPUs differ" in caveats and "same things" in caveats and "100 to 3" in caveats
-    )
+    assert "GPUs differ" in caveats and "same things" in caveats and "100 to 3" in caveats
 
 
 @pytest.mark.parametrize(
@@ -136,12 +114,8 @@ def test_runs_that_are_not_alike_get_caveats(pair):
     ],
 )
 def test_check(pair, arguments, status):
-    assert (
-        "FAIL" in pair.analyze("check", *arguments.split(), status=status).stdout
-    ) == status
-    verdict = json.loads(
-        pair.analyze("check", *arguments.split(), "--json", status=status).stdout
-    )
+    assert ("FAIL" in pair.analyze("check", *arguments.split(), status=status).stdout) == status
+    verdict = json.loads(pair.analyze("check", *arguments.split(), "--json", status=status).stdout)
     assert verdict["passed"] == (status == 0)
 
 
@@ -157,10 +131,7 @@ def test_check(pair, arguments, status):
     ],
 )
 def test_a_mistyped_check_never_passes(pair, arguments, message):
-    assert (
-        message
-        in pair.analyze("check", "fixed.json", *arguments.split(), status=2).stderr
-    )
+    assert message in pair.analyze("check", "fixed.json", *arguments.split(), status=2).stderr
 
 
 def test_a_trace_that_cannot_show_it_fails(pair):
@@ -187,22 +158,15 @@ def test_a_named_finding_that_cannot_be_looked_for_fails(lab):
     assert lab.report(*gate)["traces"][0]["not_looked_for"] == []
     lab.play("launch=3 sync", GPUTRACE_MODE="light")
     said = " ".join(lab.analyze(*gate, status=1).stdout.split())
-    assert (
-        "default-stream could not be looked for: the GPU's work was not timed" in said
-    )
+    assert "default-stream could not be looked for: the GPU's work was not timed" in said
     lab.analyze(*gate, "--ignore", "default-stream")
     lab.analyze("check", lab.trace, "--fail-on", "readback,launch-failed")
-    assert (
-        "default-stream"
-        in lab.report("check", lab.trace)["traces"][0]["not_looked_for"]
-    )
+    assert "default-stream" in lab.report("check", lab.trace)["traces"][0]["not_looked_for"]
 
 
 @pytest.mark.parametrize("cause", ["launch-failed", "jit", "stuck", "page-migration"])
 def test_an_import_cannot_rule_out_what_it_does_not_record(pair, cause):
-    said = pair.analyze(
-        "check", "fixed.json", "--fail-on", cause, "--json", status=1
-    ).stdout
+    said = pair.analyze("check", "fixed.json", "--fail-on", cause, "--json", status=1).stdout
     (result,) = json.loads(said)["traces"][0]["results"]
     assert result["condition"] == "trace" and result["message"].startswith(cause)
 
@@ -210,14 +174,10 @@ def test_an_import_cannot_rule_out_what_it_does_not_record(pair, cause):
 def test_a_saving_of_loading_time_counts(desk):
     slow, fixed = (RECORDED / f"scorecard/jit.{form}.zst" for form in ("slow", "fixed"))
     difference = desk.report("diff", slow, fixed)
-    assert (
-        difference["before"]["avoidable_loading_ns"] == difference["before"]["jit_ns"]
-    )
+    assert difference["before"]["avoidable_loading_ns"] == difference["before"]["jit_ns"]
     assert difference["after"]["avoidable_loading_ns"] == 0
     desk.analyze("check", slow, "--baseline", fixed, "--ignore", "jit")
-    saving = desk.report("check", slow, "--max-saving", "100%")["traces"][0]["results"][
-        -1
-    ]
+    saving = desk.report("check", slow, "--max-saving", "100%")["traces"][0]["results"][-1]
     jit_ns, working_ns = (difference["before"][key] for key in ("jit_ns", "working_ns"))
     assert saving["share"] == pytest.approx(jit_ns / (working_ns + jit_ns))
 

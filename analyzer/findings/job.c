@@ -8,6 +8,8 @@ enum {
     MAX_MEMBER_NOTES = 5,
 };
 
+#define NOTABLE_UNEXPLAINED_SHARE 0.05
+
 void job_note(struct job *job, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -134,6 +136,26 @@ static void gather_notes(struct job *job) {
                  in_order->len - MAX_MEMBER_NOTES);
 }
 
+static void note_unexplained(struct job *job) {
+    g_autoptr(GArray) members = g_array_new(false, false, sizeof(uint32_t));
+    double most_share = 0;
+    for (uint32_t member = 0; member < job->members->len; member++) {
+        const struct summary *summary = job_member(job, member)->summary;
+        double share = units_share(MAX(summary->unexplained_ns, 0), summary->working_ns);
+        if (share >= NOTABLE_UNEXPLAINED_SHARE) {
+            g_array_append_val(members, member);
+            most_share = MAX(most_share, share);
+        }
+    }
+    if (!members->len)
+        return;
+    g_autofree char *name = job_members_name(job, members);
+    job_note(job,
+             "For %s, %s%s of the run after start-up is unexplained: no rule accounts for it, so "
+             "no finding does.",
+             name, members->len > 1 ? "up to " : "", units_percent(most_share).text);
+}
+
 struct job *job_new(GPtrArray *summaries) {
     struct job *job = g_new(struct job, 1);
     *job = (struct job){
@@ -157,6 +179,7 @@ struct job *job_new(GPtrArray *summaries) {
                       "some other way, as over Gloo, looks as slow as that one.");
     job_find_stragglers(job);
     job_merge_findings(job);
+    note_unexplained(job);
     gather_notes(job);
     return job;
 }

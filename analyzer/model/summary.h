@@ -29,7 +29,7 @@ struct summary {
 
     bool complete, gpu_timing;
     int64_t dropped_records;
-    int64_t wall_ns, working_ns, gpu_busy_ns, kernel_count, idle_ns;
+    int64_t wall_ns, working_ns, gpu_busy_ns, kernel_count, idle_ns, unexplained_ns;
     int64_t waiting_ns; /* for other ranks */
     bool communicates;
 

@@ -37,6 +37,8 @@ static void put_member(struct table *table, const struct job *job, uint32_t inde
     table_text(table, file);
     table_text(table, summary->path);
     table_int(table, summary->wall_ns);
+    table_int(table, summary->working_ns);
+    table_int(table, summary->unexplained_ns);
     table_int(table, summary->gpu_busy_ns);
     table_int(table, summary->kernel_count);
     table_int(table, summary->step_count + summary->warmup_count);
@@ -69,6 +71,8 @@ static void put_members(struct table_sink *sink, const struct job *job, bool sho
         {NULL, job->rank_count < job->members->len ? "trace" : NULL, CELL_TEXT},
         {"path", NULL, CELL_TEXT},
         {"wall_ns", "run", CELL_DURATION},
+        {"working_ns", NULL, CELL_DURATION},
+        {"unexplained_ns", "unexplained", CELL_DURATION},
         {"gpu_busy_ns", "GPU busy", CELL_DURATION},
         {"kernels", NULL, CELL_COUNT},
         {"steps", "steps", CELL_COUNT},

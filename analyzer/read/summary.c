@@ -109,6 +109,7 @@ static void take_figures(struct summary *summary, yajl_val root) {
 
     summary->wall_ns = number(totals, "wall_ns", 0);
     summary->working_ns = number(totals, "working_ns", summary->wall_ns);
+    summary->unexplained_ns = number(totals, "unexplained_ns", MODEL_UNKNOWN_NS);
     summary->gpu_busy_ns = number(totals, "gpu_busy_ns", MODEL_UNKNOWN_NS);
     summary->kernel_count = number(totals, "kernels", MODEL_UNKNOWN_NS);
     summary->idle_ns = number(member(root, "idle"), "total_ns", 0);

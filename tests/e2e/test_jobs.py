@@ -219,3 +219,17 @@ def test_directories_with_no_trace_and_with_one(lab):
     assert "holds no trace" in lab.analyze(".", status=2).stderr
     lab.play("launch=3 sync")
     assert lab.report(".")["totals"]["kernels"] == 3
+
+
+def test_the_ranks_unexplained_time_is_shown(desk):
+    for rank, unexplained_ms in enumerate([1, 115, 85]):
+        path = write_summary(desk, rank, 10)
+        summary = json.loads(path.read_text())
+        summary["totals"] |= {
+            "working_ns": 500 * 10**6,
+            "unexplained_ns": unexplained_ms * 10**6,
+        }
+        path.write_text(json.dumps(summary))
+    assert [rank["unexplained_ns"] // MS for rank in desk.report(".")["ranks"]] == [1, 115, 85]
+    assert "ranks 1-2, up to 23% of the run after start-up is unexplained" in text(desk, ".")
+    assert not any("unexplained" in note for note in desk.report("0.json")["health"]["notes"])

@@ -7,6 +7,7 @@ static void finding_digest_clear(void *data) {
     g_free(finding->file);
     g_free(finding->function);
     g_free(finding->source_text);
+    g_free(finding->library);
 }
 
 static struct finding_digest digest_of_finding(const struct finding *finding) {
@@ -21,6 +22,7 @@ static struct finding_digest digest_of_finding(const struct finding *finding) {
                                    .file = g_strdup(site.frame.file),
                                    .function = g_strdup(site.frame.function),
                                    .source_text = g_strdup(site.source_text),
+                                   .library = g_strdup(site.library),
                                    .line = site.frame.line};
 }
 

@@ -30,7 +30,7 @@ struct finding_digest {
     uint64_t count;
     int64_t cost_ns, saving_ns;
     int64_t loading_ns; /* what its fix saves of loading and start-up, which working_ns lacks */
-    char *headline, *label, *file, *function, *source_text;
+    char *headline, *label, *file, *function, *source_text, *library;
     uint32_t line;
 };
 

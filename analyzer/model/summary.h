@@ -10,7 +10,7 @@
 /* Strings other than id, severity and message may be NULL. */
 struct summary_finding {
     const char *id, *severity, *message, *detail, *fix;
-    const char *file, *function, *label, *source_text;
+    const char *file, *function, *label, *source_text, *library;
     int64_t line; /* 0 if unknown */
     int64_t count, cost_ns, saving_ns;
     int64_t example_ns; /* when its worst instance began */

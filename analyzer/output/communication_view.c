@@ -13,7 +13,7 @@ void communication_table(struct table_sink *sink, const struct model *model,
                          struct symbols *symbols, const struct communication *communication,
                          size_t max_rows) {
     static const struct table_column columns[] = {
-        {"library", NULL, CELL_TEXT},
+        {"library", NULL, CELL_ENUM},
         {"name", "operation", CELL_TEXT},
         {"count", "count", CELL_COUNT},
         {"total_ns", "time", CELL_DURATION},

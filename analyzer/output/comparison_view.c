@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "model/units.h"
+#include "output/site_json.h"
 
 enum {
     DETAIL_INDENT = 7
@@ -196,7 +197,7 @@ static void show_rows(struct table_sink *sink, const GArray *pairs, const char *
                       const char *title, uint32_t row_limit) {
     static const struct table_column columns[] = {
         {"name", NULL, CELL_TEXT},
-        {"status", NULL, CELL_TEXT},
+        {"status", NULL, CELL_ENUM},
         {NULL, "Change", CELL_FIGURE},
         {"change_ns", NULL, CELL_DURATION},
         {"total_before_ns", "Before", CELL_DURATION},
@@ -228,12 +229,12 @@ void finding_digest_json(struct json *json, const char *key, const struct findin
     json_int(json, "count", (int64_t)finding->count);
     json_int(json, "cost_ns", finding->cost_ns);
     json_int(json, "saving_ns", finding->saving_ns);
-    json_string(json, "headline", finding->headline);
-    json_begin_object(json, "site");
-    json_string(json, "file", finding->file);
-    json_int(json, "line", finding->line ? finding->line : MODEL_UNKNOWN_NS);
-    json_string(json, "function", finding->function);
-    json_end_object(json);
+    json_string(json, "message", finding->headline);
+    struct site site = {{finding->function, finding->file, finding->line},
+                        finding->label,
+                        finding->source_text,
+                        finding->library};
+    site_json(json, finding->label ? &site : NULL);
     json_end_object(json);
 }
 

@@ -6,7 +6,7 @@ enum {
 
 static void put_list(struct table_sink *sink, const struct finding_type *only) {
     static const struct table_column columns[] = {
-        {"id", "id", CELL_TEXT},       {"severity", "at most", CELL_TEXT},
+        {"id", "id", CELL_TEXT},       {"severity", "at most", CELL_ENUM},
         {"title", "cause", CELL_TEXT}, {"meaning", NULL, CELL_TEXT},
         {"remedy", NULL, CELL_TEXT},
     };

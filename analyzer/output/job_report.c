@@ -4,6 +4,7 @@
 #include "model/units.h"
 #include "output/finding_text.h"
 #include "output/health.h"
+#include "output/site_json.h"
 #include "output/text.h"
 
 enum {
@@ -225,17 +226,11 @@ static void put_finding(struct json *json, const struct job *job,
     json_string(json, "message", worst->message);
     json_string(json, "detail", worst->detail);
     json_string(json, "fix", worst->fix);
-    if (worst->label) {
-        json_begin_object(json, "site");
-        json_string(json, "file", worst->file);
-        json_int(json, "line", known(worst->line, worst->line));
-        json_string(json, "function", worst->function);
-        json_string(json, "label", worst->label);
-        json_string(json, "text", worst->source_text);
-        json_end_object(json);
-    } else {
-        json_null(json, "site");
-    }
+    struct site site = {{worst->function, worst->file, (uint32_t)worst->line},
+                        worst->label,
+                        worst->source_text,
+                        worst->library};
+    site_json(json, worst->label ? &site : NULL);
     json_int(json, "processes", finding->members->len);
     json_begin_array(json, "ranks");
     for (uint32_t i = 0; i < finding->members->len; i++) {

@@ -5,6 +5,7 @@
 #include <yajl/yajl_gen.h>
 
 #include "model/model.h"
+#include "output/text.h"
 
 enum {
     FLUSH_BYTES = 64 << 10
@@ -107,4 +108,9 @@ void json_string(struct json *json, const char *key, const char *raw) {
     }
     keyed(json, key);
     put_text(json, raw);
+}
+
+void json_enum(struct json *json, const char *key, const char *name) {
+    g_autofree char *word = name ? text_snake_case(name) : NULL;
+    json_string(json, key, word);
 }

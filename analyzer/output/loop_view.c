@@ -212,7 +212,7 @@ void loop_table_steps(struct table_sink *sink, const struct loop_view *view) {
         {"host_ns", "on the host", CELL_DURATION},
         {"waiting_ns", communicates ? "waiting for ranks" : NULL, CELL_DURATION},
         {"idle_ns", view->idle->len ? "idle" : NULL, CELL_DURATION},
-        {"kind", "kind", CELL_TEXT},
+        {"kind", "kind", CELL_ENUM},
     };
     const struct steps *steps = view->steps;
     struct table *table = table_begin(sink, "each_step", NULL, columns, G_N_ELEMENTS(columns));

@@ -3,6 +3,7 @@
 #include "findings/kernel_text.h"
 #include "model/units.h"
 #include "output/memory_view.h"
+#include "output/site_json.h"
 
 enum {
     SHOWN_ROWS = 4,
@@ -160,6 +161,6 @@ void memory_json(struct table_sink *sink, const struct memory_view *view) {
     json_int(json, "requested_bytes",
              (int64_t)MIN(model_call_args(view->model, call)->bytes, INT64_MAX));
     json_int(json, "in_use_bytes", (int64_t)bytes_when_refused(view));
-    json_string(json, "site", site ? site->label : NULL);
+    site_json(json, site);
     json_end_object(json);
 }

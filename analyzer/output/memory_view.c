@@ -56,9 +56,9 @@ void memory_table_shapes(struct table_sink *sink, const struct memory_view *view
         {"shared_bytes", "shared", CELL_BYTES},
         {"blocks_per_sm", NULL, CELL_COUNT},
         {"occupancy", "occupancy", CELL_SHARE},
-        {"limited_by", "limited by", CELL_TEXT},
+        {"limited_by", "limited by", CELL_ENUM},
         {"waves", "waves", CELL_REAL},
-        {"grid", "grid", CELL_TEXT},
+        {"grid", "grid", CELL_ENUM},
     };
     struct table *table =
         table_begin(sink, "launch_shapes", "Launch shapes", columns, G_N_ELEMENTS(columns));
@@ -105,8 +105,8 @@ void memory_table_traffic(struct table_sink *sink, const struct memory_view *vie
         {"bytes_per_s", "rate", CELL_RATE},
         {"peak_bytes_per_s", NULL, CELL_RATE},
         {"peak_share", "of peak", CELL_SHARE},
-        {"memory_limited", "limits it", CELL_TEXT},
-        {"basis", "basis", CELL_TEXT},
+        {"memory_limited", "limits it", CELL_ENUM},
+        {"basis", "basis", CELL_ENUM},
     };
     struct table *table =
         table_begin(sink, "dram_traffic", "DRAM traffic", columns, G_N_ELEMENTS(columns));
@@ -139,8 +139,8 @@ static void put_size_range(struct table *table, const struct copy_rate *row) {
 void memory_table_copies(struct table_sink *sink, const struct memory_view *view, size_t max_rows) {
     const struct table_column columns[] = {
         {"device", device_title(view), CELL_ID},
-        {"direction", "direction", CELL_TEXT},
-        {"memory", "memory", CELL_TEXT},
+        {"direction", "direction", CELL_ENUM},
+        {"memory", "memory", CELL_ENUM},
         {NULL, "size", CELL_TEXT},
         {"smallest_bytes", NULL, CELL_BYTES},
         {"largest_bytes", NULL, CELL_BYTES},
@@ -172,7 +172,7 @@ void memory_table_copies(struct table_sink *sink, const struct memory_view *view
 void memory_table_accounts(struct table_sink *sink, const struct memory_view *view,
                            size_t max_rows) {
     const struct table_column columns[] = {
-        {"memory", "memory", CELL_TEXT},
+        {"memory", "memory", CELL_ENUM},
         {"device", device_title(view), CELL_ID},
         {"allocations", "allocations", CELL_COUNT},
         {"peak_bytes", "peak", CELL_BYTES},
@@ -204,7 +204,7 @@ static void put_holders(struct table *table, const struct memory_view *view, uin
         table_text(table, memory_space_name(account_at(view->allocations, account)->space));
         put_device(table, view, account_at(view->allocations, account)->device);
         table_text(table, moment);
-        table_text(table, holder->site ? holder->site->label : NULL);
+        table_site(table, holder->site);
         table_int(table, (int64_t)holder->count);
         table_int(table, (int64_t)holder->bytes);
     }
@@ -213,10 +213,10 @@ static void put_holders(struct table *table, const struct memory_view *view, uin
 void memory_table_holders(struct table_sink *sink, const struct memory_view *view,
                           size_t max_rows) {
     const struct table_column columns[] = {
-        {"memory", "memory", CELL_TEXT},
+        {"memory", "memory", CELL_ENUM},
         {"device", device_title(view), CELL_ID},
-        {"when", "when", CELL_TEXT},
-        {"site", "allocated at", CELL_TEXT},
+        {"when", "when", CELL_ENUM},
+        {"site", "allocated at", CELL_SITE},
         {"allocations", "allocations", CELL_COUNT},
         {"bytes", "size", CELL_BYTES},
     };

@@ -94,7 +94,7 @@ static GArray *rows_by_site(const struct memory_view *view) {
 void memory_table_migrated(struct table_sink *sink, const struct memory_view *view,
                            size_t max_rows) {
     static const struct table_column columns[] = {
-        {"site", "allocated at", CELL_TEXT},
+        {"site", "allocated at", CELL_SITE},
         {"allocated_bytes", "size", CELL_BYTES},
         {"to_device_bytes", "to device", CELL_BYTES},
         {"to_host_bytes", "to host", CELL_BYTES},
@@ -108,8 +108,7 @@ void memory_table_migrated(struct table_sink *sink, const struct memory_view *vi
                                       columns, G_N_ELEMENTS(columns));
     for (guint i = 0; i < MIN(rows->len, max_rows); i++) {
         const struct migration_row *row = &g_array_index(rows, struct migration_row, i);
-        const struct site *site = row->owner;
-        table_text(table, site ? site->label : NULL);
+        table_site(table, row->owner);
         table_int(table, row->allocated_bytes ? (int64_t)row->allocated_bytes : MODEL_UNKNOWN_NS);
         table_int(table, (int64_t)row->totals.to_device_bytes);
         table_int(table, (int64_t)row->totals.to_host_bytes);

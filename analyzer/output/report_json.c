@@ -93,7 +93,7 @@ static void put_streams(struct table_sink *sink, const struct report *report) {
         json_begin_object(json, NULL);
         json_int(json, "device", model_device(model, stream->device)->ordinal);
         json_int(json, "id", stream->id);
-        json_string(json, "kind", model_stream_kind_name(stream));
+        json_enum(json, "kind", model_stream_kind_name(stream));
         json_int(json, "kernels", (int64_t)activity->kernels);
         json_int(json, "copies", (int64_t)activity->copies);
         json_int(json, "memsets", (int64_t)activity->memsets);

@@ -14,6 +14,9 @@ enum {
     NAME_MAX_COLUMNS = 40,
 };
 
+static const char *const part_keys[] = {"driver", "context", "module_load", "jit", "unsplit"};
+G_STATIC_ASSERT(G_N_ELEMENTS(part_keys) == STARTUP_PART_COUNT);
+
 /* The costs of one part that one place in the source paid. */
 struct trigger {
     struct trigger_key {
@@ -54,9 +57,9 @@ static GArray *triggers_new(const struct report *report) {
 
 static void put_triggers(struct table_sink *sink, const struct report *report, size_t max_rows) {
     static const struct table_column columns[] = {
-        {"cost_ns", "time", CELL_DURATION}, {"part", "for", CELL_TEXT},
+        {"cost_ns", "time", CELL_DURATION}, {"part", "for", CELL_ENUM},
         {"count", "count", CELL_COUNT},     {"call", "paid by", CELL_TEXT},
-        {"site", "at", CELL_TEXT},
+        {"site", "at", CELL_SITE},
     };
     g_autoptr(GArray) triggers = triggers_new(report);
     struct table *table =
@@ -69,10 +72,11 @@ static void put_triggers(struct table_sink *sink, const struct report *report, s
             continue;
         }
         table_int(table, trigger->cost_ns);
-        table_text(table, startup_part_name(trigger->key.part));
+        table_text(table, sink->format == FORMAT_TEXT ? startup_part_name(trigger->key.part)
+                                                      : part_keys[trigger->key.part]);
         table_int(table, trigger->count);
         table_text(table, trigger->key.call);
-        table_text(table, trigger->key.site ? trigger->key.site->label : NULL);
+        table_site(table, trigger->key.site);
     }
     table_end(table);
     if (rest_ns && sink->format == FORMAT_TEXT)
@@ -85,12 +89,11 @@ void startup_print(struct table_sink *sink, const struct report *report) {
 }
 
 void startup_json(struct table_sink *sink, const struct report *report) {
-    static const char *const keys[] = {"driver_ns", "context_ns", "module_load_ns", "jit_ns",
-                                       "unsplit_ns"};
-    G_STATIC_ASSERT(G_N_ELEMENTS(keys) == STARTUP_PART_COUNT);
     json_begin_object(sink->json, "startup");
-    for (int part = 0; part < STARTUP_PART_COUNT; part++)
-        json_int(sink->json, keys[part], report->diagnosis->startup->part_ns[part]);
+    for (int part = 0; part < STARTUP_PART_COUNT; part++) {
+        g_autofree char *key = g_strconcat(part_keys[part], "_ns", NULL);
+        json_int(sink->json, key, report->diagnosis->startup->part_ns[part]);
+    }
     put_triggers(sink, report, JSON_MAX_ROWS);
     json_end_object(sink->json);
 }

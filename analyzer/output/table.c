@@ -6,6 +6,7 @@
 
 #include "model/model.h"
 #include "model/units.h"
+#include "output/site_json.h"
 #include "output/text.h"
 
 enum {
@@ -27,6 +28,10 @@ struct table {
     size_t next_block_column;
 };
 
+static bool is_words(enum cell_type type) {
+    return type == CELL_TEXT || type == CELL_ENUM || type == CELL_SITE;
+}
+
 static void begin_text(struct table *table, const char *title) {
     table->title = g_strdup(title);
     table->indent = title ? TITLED_INDENT : 0;
@@ -39,7 +44,7 @@ static void begin_text(struct table *table, const char *title) {
         if (!column->title)
             continue;
         scols_table_new_column(table->block, column->title, 0,
-                               column->type == CELL_TEXT ? 0 : SCOLS_FL_RIGHT);
+                               is_words(column->type) ? 0 : SCOLS_FL_RIGHT);
         table->last_text_column = i;
     }
 }
@@ -107,16 +112,25 @@ static void put_text_cell(struct table *table, const char *value) {
     scols_line_set_data(table->line, table->next_block_column++, safe);
 }
 
-/* value is raw text, a number as this format shows it, or NULL for unknown. */
-static void put_cell(struct table *table, const char *value) {
-    const struct table_column *column = &table->columns[table->next_column];
+static const struct table_column *begin_cell(struct table *table) {
     enum table_format format = table->sink->format;
     if (table->next_column == 0 && format == FORMAT_JSON)
         json_begin_object(table->sink->json, NULL);
     if (table->next_column == 0 && format == FORMAT_TEXT)
         table->line = scols_table_new_line(table->block, NULL);
+    return &table->columns[table->next_column];
+}
 
-    bool is_number = value && column->type != CELL_TEXT;
+static void end_cell(struct table *table) {
+    if (++table->next_column == table->column_count)
+        end_row(table);
+}
+
+/* value is raw text, a number as this format shows it, or NULL for unknown. */
+static void put_cell(struct table *table, const char *value) {
+    const struct table_column *column = begin_cell(table);
+    enum table_format format = table->sink->format;
+    bool is_number = value && !is_words(column->type);
     if (format == FORMAT_TEXT && column->title) {
         put_text_cell(table, value);
     } else if (format == FORMAT_JSON && column->key) {
@@ -125,12 +139,24 @@ static void put_cell(struct table *table, const char *value) {
         g_autofree char *field = value && !is_number ? text_csv_field(value) : NULL;
         put_field(table, field ? field : value ? value : "");
     }
-    if (++table->next_column == table->column_count)
-        end_row(table);
+    end_cell(table);
 }
 
 void table_text(struct table *table, const char *raw) {
-    put_cell(table, raw);
+    bool is_for_programs = raw && table->sink->format != FORMAT_TEXT &&
+                           table->columns[table->next_column].type == CELL_ENUM;
+    g_autofree char *word = is_for_programs ? text_snake_case(raw) : NULL;
+    put_cell(table, word ? word : raw);
+}
+
+void table_site(struct table *table, const struct site *site) {
+    if (table->sink->format != FORMAT_JSON) {
+        put_cell(table, site ? site->label : NULL);
+        return;
+    }
+    if (begin_cell(table)->key)
+        site_json(table->sink->json, site);
+    end_cell(table);
 }
 
 void table_unknown(struct table *table) {

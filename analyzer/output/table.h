@@ -24,6 +24,8 @@ struct table_sink {
 
 enum cell_type {
     CELL_TEXT,
+    CELL_ENUM,   /* text from a fixed set, which CSV and JSON give in snake_case */
+    CELL_SITE,   /* takes table_site(): an object in JSON, and otherwise its label */
     CELL_FIGURE, /* text aligned as a number, for a column with no key */
     CELL_ID,     /* these take table_int() */
     CELL_COUNT,
@@ -41,6 +43,7 @@ struct table_column {
     enum cell_type type;
 };
 
+struct site;
 struct table;
 
 /* key names the JSON array; title, which may be NULL, heads the text. columns is borrowed. */
@@ -51,6 +54,7 @@ struct table *table_begin(struct table_sink *sink, const char *key, const char *
 void table_text(struct table *table, const char *raw);
 void table_int(struct table *table, int64_t value);
 void table_real(struct table *table, double value);
+void table_site(struct table *table, const struct site *site);
 void table_unknown(struct table *table);
 
 /* Prints what is left and frees the table. With no rows, text prints nothing at all. */

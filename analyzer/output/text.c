@@ -67,3 +67,7 @@ char *text_csv_field(const char *raw) {
     }
     return g_string_free(field, FALSE);
 }
+
+char *text_snake_case(const char *name) {
+    return g_strdelimit(g_ascii_strdown(name, -1), " -", '_');
+}

@@ -19,4 +19,7 @@ char *text_csv_field(const char *raw);
 /* The terminal columns that safe text takes. */
 size_t text_columns(const char *safe);
 
+/* A new string for programs, from a name for people: "host to device" gives host_to_device. */
+char *text_snake_case(const char *name);
+
 #endif

@@ -1,6 +1,7 @@
 /* What each event timer enclosed, and what a host clock around the launches would have read. */
 #include "model/units.h"
 #include "output/report_sections.h"
+#include "output/site_json.h"
 
 enum {
     INDENT = 2,
@@ -20,19 +21,18 @@ static const char *const verdict_texts[TIMER_VERDICT_COUNT] = {
 };
 
 static const struct table_column columns[] = {
-    {"site", "second event", CELL_TEXT},
+    {"site", "second event", CELL_SITE},
     {"measured_ns", "measured", CELL_DURATION},
     {"operations", "operations", CELL_COUNT},
     {"work_ns", "their GPU time", CELL_DURATION},
     {"enclosed_ns", NULL, CELL_DURATION},
     {"loading_ns", NULL, CELL_DURATION},
-    {"verdict", NULL, CELL_TEXT},
+    {"verdict", NULL, CELL_ENUM},
     {NULL, "what it measured", CELL_TEXT},
 };
 
-static const char *label_of(const struct report *report, uint32_t call) {
-    const struct site *site = symbols_site(report->symbols, report->model->calls.stack[call]);
-    return site ? site->label : NULL;
+static const struct site *site_of(const struct report *report, uint32_t call) {
+    return symbols_site(report->symbols, report->model->calls.stack[call]);
 }
 
 static void put_timers(struct table_sink *sink, const struct report *report, guint most_rows) {
@@ -43,7 +43,7 @@ static void put_timers(struct table_sink *sink, const struct report *report, gui
         const struct timer *timer = &g_array_index(timers, struct timer, i);
         int64_t figures[] = {timer->op_count, timer->work_ns, timer->enclosed_ns,
                              timer->loading_ns};
-        table_text(table, label_of(report, timer->pair->second_record));
+        table_site(table, site_of(report, timer->pair->second_record));
         table_int(table, timer->measured_ns);
         for (size_t j = 0; j < G_N_ELEMENTS(figures); j++)
             table_int(table, timer->verdict == TIMER_NOT_EXAMINED ? MODEL_UNKNOWN_NS : figures[j]);
@@ -54,7 +54,7 @@ static void put_timers(struct table_sink *sink, const struct report *report, gui
 }
 
 static void print_run(const struct page *page, const struct report *report, struct launch_run run) {
-    const char *label = label_of(report, run.first_call);
+    const struct site *site = site_of(report, run.first_call);
     g_autofree char *filling =
         run.count_until_full ? g_strdup_printf(" The launch queue filled after %s launches and %s; "
                                                "from then on the host kept the GPU's pace.",
@@ -67,7 +67,7 @@ static void print_run(const struct page *page, const struct report *report, stru
                    "finished %s ahead.%s Events "
                    "around them measure the GPU's time; a host clock with no sync, only the "
                    "issuing. The trace cannot see the program's own clock.",
-                   units_count(run.count).text, label ? " from " : "", label ? label : "",
+                   units_count(run.count).text, site ? " from " : "", site ? site->label : "",
                    units_duration(run.issue_ns).text, units_duration(run.gpu_ns).text,
                    units_duration(run.lead_ns).text, filling);
 }
@@ -91,7 +91,7 @@ void timers_json(struct table_sink *sink, const struct report *report) {
     struct launch_run run = report->diagnosis->furthest_run;
     if (run.count) {
         json_begin_object(json, "launch_run");
-        json_string(json, "site", label_of(report, run.first_call));
+        site_json(json, site_of(report, run.first_call));
         json_int(json, "launches", run.count);
         json_int(json, "issue_ns", run.issue_ns);
         json_int(json, "gpu_ns", run.gpu_ns);

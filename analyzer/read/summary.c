@@ -66,6 +66,7 @@ static bool take_findings(struct summary *summary, yajl_val findings) {
             .function = text_of(summary, site, "function"),
             .label = text_of(summary, site, "label"),
             .source_text = text_of(summary, site, "text"),
+            .library = text_of(summary, site, "library"),
             .line = number(site, "line", 0),
             .example_ns = number(member(from, "example"), "start_ns", MODEL_UNKNOWN_NS),
             .count = number(from, "count", 0),

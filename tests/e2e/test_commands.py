@@ -31,7 +31,7 @@ def test_totals_agree_with_the_events(run):
     assert totals["wall_ns"] == max(e["start_ns"] + e["duration_ns"] for e in events(run))
     assert totals["gpu_busy_ns"] == sum(report["devices"][0]["concurrency_ns"][1:])
     streams = [(stream["kind"], stream["kernels"]) for stream in report["streams"]]
-    assert streams == [("legacy", 1), ("non-blocking", 1), ("non-blocking", 6)]
+    assert streams == [("legacy", 1), ("non_blocking", 1), ("non_blocking", 6)]
     assert {kernel["name"] for kernel in report["kernels"]} == {"first(float*)", "other"}
 
 

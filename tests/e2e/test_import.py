@@ -144,7 +144,7 @@ def test_kineto_streams_are_blocking_only_on_evidence(desk):
         run.launch(at + 9, stream=14, gpu=(at + 20, at + 300))
         run.launch(at + 600, stream=15, gpu=(at + 610, at + 700))
     kinds = stream_kinds(desk, run.write(desk.folder / "run.json"))
-    assert kinds == {LEGACY: "legacy", 13: "blocking", 14: "non-blocking", 15: None}
+    assert kinds == {LEGACY: "legacy", 13: "blocking", 14: "non_blocking", 15: None}
     assert "savings may be too high" in notes(desk, "run.json")
 
 
@@ -217,7 +217,7 @@ def test_nsys_states_its_streams_and_visible_gpu(desk):
     path = run.write(desk.folder / "run.sqlite")
     assert desk.report(path)["devices"][0]["name"] == "The visible one"
     kinds = stream_kinds(desk, path)
-    assert kinds == {LEGACY: "legacy", 13: "blocking", 14: "non-blocking", 15: "blocking"}
+    assert kinds == {LEGACY: "legacy", 13: "blocking", 14: "non_blocking", 15: "blocking"}
 
 
 def test_an_old_nsys_schema(desk):

@@ -49,7 +49,7 @@ def test_ranges_steps_and_collectives_have_tables_and_lanes(lab):
     assert ranges["token"]["gpu_operations"] == ranges["request"]["gpu_operations"] == 302
     assert ranges["token"]["gpu_ns"] == pytest.approx(900 * MS, rel=0.01)
     (nccl,) = stats["collectives"]
-    assert (nccl["library"], nccl["count"]) == ("NCCL", 100)
+    assert (nccl["library"], nccl["count"]) == ("nccl", 100)
     assert 0.3 < nccl["overlap_share"] <= 2 / 3
     steps = lab.report("steps", lab.trace)["each_step"]
     assert (len(steps), steps[50]["kind"]) == (100, "slow")

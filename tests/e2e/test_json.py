@@ -1,5 +1,7 @@
 """What every command's JSON has in common, on real recordings."""
 
+import json
+import re
 import shutil
 
 import pytest
@@ -22,3 +24,46 @@ def test_the_other_kinds(desk):
     assert desk.report(".")["kind"] == "report"
     shutil.copy(RECORDED / "token_server.zst", desk.folder)
     assert desk.report(".")["kind"] == "job"
+
+
+def members(value):
+    """Every key and its value, at any depth."""
+    if isinstance(value, dict):
+        yield from value.items()
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from members(item)
+
+
+@pytest.fixture
+def everything(desk):
+    """The members of every command's JSON."""
+    traces = [*RECORDED.glob("*.zst"), *RECORDED.glob("format/*.zst")]
+    traces += [RECORDED / f"scorecard/{case}.slow.zst" for case in ("jit", "timer_mismatch")]
+    runs = [[command, trace] for command in ("report", "stats", "steps") for trace in traces]
+    runs += [["timeline", STREAMS], ["events", STREAMS, "--stacks"], ["explain"], [RECORDED]]
+    runs += [["diff", STREAMS, RECORDED / "token_server.zst"], ["check", STREAMS]]
+    outputs = [json.loads(desk.analyze(*run, "--json", status=None).stdout) for run in runs]
+    return list(members(outputs))
+
+
+def test_a_site_is_the_same_object_everywhere(everything):
+    shapes = {tuple(value) for key, value in everything if key == "site" and value is not None}
+    assert shapes == {("file", "line", "function", "label", "text", "library")}
+
+
+def test_values_from_a_fixed_set_are_snake_case(everything):
+    keys = "kind part basis direction memory memory_limited limited_by when verdict status held_by"
+    values = {value for key, value in everything if key in keys.split() and value is not None}
+    assert {"module_load", "jit", "host_to_device", "non_blocking", "warm_up"} <= values
+    assert [value for value in values if not re.fullmatch("[a-z_]+", value)] == []
+
+
+def test_text_keeps_its_words_and_csv_has_a_sites_label(desk):
+    trace = RECORDED / "format/1.0.zst"
+    assert "host to device" in desk.analyze("stats", trace, "--table", "copy_rates").stdout
+    assert "host_to_device" in desk.analyze("stats", trace, "--table=copy_rates", "--csv").stdout
+    holder = desk.report("stats", STREAMS)["memory_holders"][0]
+    rows = desk.analyze("stats", STREAMS, "--table=memory_holders", "--csv").stdout
+    assert f",peak,{holder['site']['label']}," in rows

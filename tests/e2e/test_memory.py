@@ -73,16 +73,16 @@ def test_without_the_privilege_it_says_how_to_get_it_and_estimates(lab):
     assert any("NVreg_RestrictProfilingToAdminUsers" in note for note in report["health"]["notes"])
     assert [kernel["dram_bytes"] for kernel in report["kernels"]] == [None, None]
     row = by(report["dram_traffic"], "name")["compute"]
-    assert (row["basis"], row["read_bytes"]) == ("one-pass estimate", None)
+    assert (row["basis"], row["read_bytes"]) == ("one_pass_estimate", None)
     assert row["bytes_per_s"] == pytest.approx(64 * MIB / 0.3, rel=0.01)
     assert "As an estimate" in text(lab)
 
 
 def test_copy_rates_by_direction_and_memory(lab):
     rows = by(record(lab, "traffic")["copy_rates"], "memory")
-    assert rows["pageable"]["direction"] == "host to device"
+    assert rows["pageable"]["direction"] == "host_to_device"
     assert rows["pageable"]["bytes_per_s"] == pytest.approx(8e9, rel=0.05)
-    assert rows["pinned"]["direction"] == "device to host"
+    assert rows["pinned"]["direction"] == "device_to_host"
     assert rows["pinned"]["bytes_per_s"] == pytest.approx(50e9, rel=0.05)
 
 
@@ -90,11 +90,11 @@ def test_who_held_memory_at_the_peak_and_when_it_ran_out(lab):
     report = record(lab, "run-out")
     (device,) = report["memory_use"]
     assert (device["peak_bytes"], device["unfreed_bytes"]) == (8 * GIB, 3 * GIB)
-    assert [(row["when"], row["site"]) for row in report["memory_holders"]] == [
+    assert [(row["when"], row["site"]["label"]) for row in report["memory_holders"]] == [
         ("peak", site("cudaMalloc(&scratch")),
         ("peak", site("cudaMalloc(&weights")),
-        ("out of memory", site("cudaMalloc(&weights")),
-        ("never freed", site("cudaMalloc(&weights")),
+        ("out_of_memory", site("cudaMalloc(&weights")),
+        ("never_freed", site("cudaMalloc(&weights")),
     ]
     assert report["out_of_memory"]["requested_bytes"] == 100 * GIB
     assert f"at {site('cudaMalloc(&batch')}" in text(lab)
@@ -114,7 +114,9 @@ def test_migration_under_a_kernel(lab):
     stats = lab.report("stats", lab.trace)
     (kernel,) = stats["migrations_by_kernel"]
     assert (kernel["name"], kernel["to_device_bytes"]) == ("add", 256 * MIB)
-    assert {row["site"]: row["fault_groups"] for row in stats["migrations_by_allocation"]} == {
+    assert {
+        row["site"]["label"]: row["fault_groups"] for row in stats["migrations_by_allocation"]
+    } == {
         site("cudaMallocManaged(&x"): 64,
         site("cudaMallocManaged(&y"): 64,
     }

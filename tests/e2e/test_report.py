@@ -74,7 +74,7 @@ def test_start_up_is_charged_to_the_call_that_caused_it(lab):
     startup = lab.report()["startup"]
     paid = {row["part"]: row for row in startup["triggers"]}
     assert paid["driver"]["call"] == paid["context"]["call"] == "cudaMalloc"
-    assert paid["context"]["site"] == f"puppet.c:{line_of('puppet.c', 'cudaMalloc(')}"
+    assert paid["context"]["site"]["label"] == f"puppet.c:{line_of('puppet.c', 'cudaMalloc(')}"
     assert paid["context"]["cost_ns"] == startup["context_ns"]
 
 

@@ -80,7 +80,8 @@ static void measure(int64_t *figures, const struct diagnosis *diagnosis) {
     figures[FIGURE_MODULE_LOAD] = diagnosis->startup->part_ns[STARTUP_MODULE_LOAD];
     figures[FIGURE_JIT] = diagnosis->startup->part_ns[STARTUP_JIT];
     figures[FIGURE_CALLS] = model->calls.count;
-    if (model->features & MODEL_HAS_GPU_TIMING)
+    bool lacks_all_kernels = model->health.unrecorded_launches && !diagnosis->activity->kernels;
+    if (model->features & MODEL_HAS_GPU_TIMING && !lacks_all_kernels)
         measure_gpu(figures, diagnosis->activity);
 }
 

@@ -181,7 +181,9 @@ struct model_health {
     bool complete; /* a clean end and no damage */
     bool ended;    /* the writer closed the file */
     bool is_being_written;
-    bool is_window; /* --from/--to or a flight recorder left part of the run out */
+    bool is_window;               /* --from/--to or a flight recorder left part of the run out */
+    bool launches_are_counted;    /* not so where their GPU records may lie in another part */
+    uint32_t unrecorded_launches; /* they succeeded while GPU work was timed, yet have no record */
     uint64_t losses[LOSS_KIND_COUNT];
     GPtrArray *notes; /* of owned sentences */
 };

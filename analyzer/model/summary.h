@@ -27,8 +27,8 @@ struct summary {
     int64_t pid, world_size;    /* 0 if unknown */
     int64_t rank;               /* -1 if none */
 
-    bool complete, gpu_timing;
-    int64_t dropped_records;
+    bool complete, gpu_timing, gpu_complete;
+    int64_t dropped_records, unrecorded_launches;
     int64_t wall_ns, working_ns, gpu_busy_ns, kernel_count, idle_ns, unexplained_ns;
     int64_t waiting_ns; /* for other ranks */
     bool communicates;

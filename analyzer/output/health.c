@@ -28,7 +28,12 @@ void health_json(struct json *json, const struct model *model, const struct symb
     json_begin_object(json, "health");
     json_bool(json, "complete", model->health.complete);
     json_int(json, "dropped_records", (int64_t)health_dropped_records(model));
+    json_int(json, "unrecorded_launches",
+             model->health.launches_are_counted ? model->health.unrecorded_launches
+                                                : MODEL_UNKNOWN_NS);
     json_bool(json, "gpu_timing", model->features & MODEL_HAS_GPU_TIMING);
+    json_bool(json, "gpu_complete",
+              model->features & MODEL_HAS_GPU_TIMING && health_gpu_is_whole(model));
     json_bool(json, "still_running", model->health.is_being_written);
     json_bool(json, "whole_run", !model->health.is_window);
     g_autoptr(GPtrArray) notes = all_notes(model, symbols);
@@ -67,7 +72,8 @@ static int64_t gaps_ns(const struct model *model) {
 }
 
 bool health_gpu_is_whole(const struct model *model) {
-    return model->health.complete && !lost_events(model) && !gaps_ns(model);
+    return model->health.complete && !lost_events(model) && !gaps_ns(model) &&
+           !model->health.unrecorded_launches;
 }
 
 void health_print_gpu_caveat(const struct page *page, const struct model *model) {

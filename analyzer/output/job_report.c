@@ -257,21 +257,30 @@ static void put_straggler(struct json *json, const struct job *job,
     json_end_object(json);
 }
 
-static void put_json(struct table_sink *sink, const struct job *job) {
-    struct json *json = sink->json;
-    int64_t dropped = 0;
-    bool gpu_timing = true;
+static void put_health(struct json *json, const struct job *job) {
+    int64_t dropped = 0, unrecorded = 0;
+    bool gpu_timing = true, gpu_complete = job->complete, are_counted = true;
     for (uint32_t i = 0; i < job->members->len; i++) {
-        dropped = MIN(dropped + job_member(job, i)->summary->dropped_records, MODEL_MAX_NS);
-        gpu_timing &= job_member(job, i)->summary->gpu_timing;
+        const struct summary *summary = job_member(job, i)->summary;
+        dropped = MIN(dropped + summary->dropped_records, MODEL_MAX_NS);
+        unrecorded = MIN(unrecorded + MAX(summary->unrecorded_launches, 0), MODEL_MAX_NS);
+        are_counted &= summary->unrecorded_launches != MODEL_UNKNOWN_NS;
+        gpu_timing &= summary->gpu_timing;
+        gpu_complete &= summary->gpu_complete;
     }
     json_begin_object(json, "health");
     json_bool(json, "complete", job->complete);
     json_int(json, "dropped_records", dropped);
+    json_int(json, "unrecorded_launches", known(unrecorded, are_counted));
     json_bool(json, "gpu_timing", gpu_timing);
+    json_bool(json, "gpu_complete", gpu_complete);
     health_notes_json(json, job->notes);
     json_end_object(json);
+}
 
+static void put_json(struct table_sink *sink, const struct job *job) {
+    struct json *json = sink->json;
+    put_health(json, job);
     json_begin_object(json, "job");
     json_int(json, "world_size", known(job->world_size, job->world_size));
     json_int(json, "wall_ns", job->wall_ns);

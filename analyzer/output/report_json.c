@@ -6,6 +6,11 @@ static int64_t if_timed(const struct model *model, int64_t value) {
     return model->features & MODEL_HAS_GPU_TIMING ? value : MODEL_UNKNOWN_NS;
 }
 
+/* Where launches lack their records a figure is a lower bound, and one of 0 says nothing. */
+static int64_t if_seen(const struct model *model, int64_t value) {
+    return !value && model->health.unrecorded_launches ? MODEL_UNKNOWN_NS : if_timed(model, value);
+}
+
 static int64_t unless_zero(int64_t value) {
     return value ? value : MODEL_UNKNOWN_NS;
 }
@@ -39,12 +44,12 @@ static void put_totals(struct table_sink *sink, const struct report *report) {
     json_int(json, "start_ns", model->start_ns);
     json_int(json, "wall_ns", model->end_ns - model->start_ns);
     json_int(json, "calls", model->calls.count);
-    json_int(json, "kernels", if_timed(model, (int64_t)activity->kernels));
-    json_int(json, "kernel_ns", if_timed(model, activity->kernel_ns));
+    json_int(json, "kernels", if_seen(model, (int64_t)activity->kernels));
+    json_int(json, "kernel_ns", if_seen(model, activity->kernel_ns));
     json_int(json, "copies", if_timed(model, (int64_t)activity->copies));
     json_int(json, "memsets", if_timed(model, (int64_t)activity->memsets));
-    json_int(json, "max_concurrent_kernels", if_timed(model, activity->max_kernels));
-    json_int(json, "gpu_busy_ns", if_timed(model, activity->busy_ns));
+    json_int(json, "max_concurrent_kernels", if_seen(model, activity->max_kernels));
+    json_int(json, "gpu_busy_ns", if_seen(model, activity->busy_ns));
     json_int(json, "unexplained_ns", report->diagnosis->path.part_ns[PATH_UNEXPLAINED]);
     json_int(json, "working_ns", report->diagnosis->working_ns);
     json_int(json, "tracer_ns", report->diagnosis->tracer_ns);
@@ -53,8 +58,8 @@ static void put_totals(struct table_sink *sink, const struct report *report) {
 
 static void put_device_activity(struct json *json, const struct model *model,
                                 const struct device_activity *device) {
-    json_int(json, "busy_ns", if_timed(model, device->busy_ns));
-    json_int(json, "kernel_busy_ns", if_timed(model, device->kernel_busy_ns));
+    json_int(json, "busy_ns", if_seen(model, device->busy_ns));
+    json_int(json, "kernel_busy_ns", if_seen(model, device->kernel_busy_ns));
     json_int(json, "copy_busy_ns", if_timed(model, device->transfer_busy_ns));
     json_int(json, "overlap_ns", if_timed(model, device->overlap_ns));
     json_int(json, "idle_ns",

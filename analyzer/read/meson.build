@@ -23,4 +23,5 @@ sources = files(
   'nsys_target.c',
   'read.c',
   'summary.c',
+  'unrecorded.c',
 )

@@ -5,6 +5,7 @@
 
 #include "model/units.h"
 #include "read/native_load.h"
+#include "read/unrecorded.h"
 
 enum {
     PART_EVENTS = 2 << 20,
@@ -250,7 +251,7 @@ static bool read_in_parts(const char *path, const struct read_options *options,
     struct reading reading;
     bool ok = begin_reading(&reading, path, options, error);
     uint64_t invalid_count = 0;
-    for (bool is_last = false; ok && !is_last;) {
+    for (bool is_first = true, is_last = false; ok && !is_last; is_first = false) {
         struct model *part = model_new(path);
         struct native_load *load = native_load_new(part, &reading.window);
         load->invalid_count = invalid_count;
@@ -265,6 +266,8 @@ static bool read_in_parts(const char *path, const struct read_options *options,
         invalid_count = load->invalid_count;
         native_load_free(load);
         model_finish(part);
+        if (is_first && is_last)
+            unrecorded_count(part, &options->window);
         if (ok)
             handle(part, data);
         else

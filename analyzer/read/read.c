@@ -6,6 +6,7 @@
 
 #include "read/importers.h"
 #include "read/native.h"
+#include "read/unrecorded.h"
 
 static const struct reader *const readers[] = {
     &native_reader, &kineto_reader, &nsys_reader, &nsys_report_reader, &nsys_stream_reader, NULL,
@@ -65,6 +66,7 @@ static struct model *read_with(const struct reader *reader, const char *path,
     }
     model_crop(model, &options->window);
     model_finish(model);
+    unrecorded_count(model, &options->window);
     return model;
 }
 

@@ -102,6 +102,8 @@ static void take_figures(struct summary *summary, yajl_val root) {
     yajl_val health = member(root, "health"), totals = member(root, "totals");
     summary->complete = YAJL_IS_TRUE(member(health, "complete"));
     summary->gpu_timing = YAJL_IS_TRUE(member(health, "gpu_timing"));
+    summary->gpu_complete = YAJL_IS_TRUE(member(health, "gpu_complete"));
+    summary->unrecorded_launches = number(health, "unrecorded_launches", MODEL_UNKNOWN_NS);
     summary->dropped_records = number(health, "dropped_records", 0);
     yajl_val notes = member(health, "notes");
     for (size_t i = 0; i < length(notes); i++)

@@ -54,3 +54,23 @@ def test_a_kernel_that_runs_from_cache_has_next_to_no_traffic(desk):
     (kernel,) = report["kernels"]
     assert 0 < kernel["dram_bytes"] < 1 << 20
     assert problems(report) == []
+
+
+def test_a_kernel_that_hangs_is_not_counted_as_none(desk):
+    report = desk.report(RECORDED / "hang.zst")
+    assert (report["health"]["unrecorded_launches"], report["health"]["gpu_complete"]) == (
+        201,
+        False,
+    )
+    for key in ("kernels", "kernel_ns", "gpu_busy_ns", "max_concurrent_kernels"):
+        assert report["totals"][key] is None
+    assert "201 launches have no GPU record" in desk.analyze("stats", RECORDED / "hang.zst").stdout
+    job = desk.report(RECORDED / "hang.zst", RECORDED / "streams.zst")["health"]
+    assert (job["unrecorded_launches"], job["gpu_complete"]) == (201, False)
+
+
+@pytest.mark.parametrize("name", ["streams", "wrong_arch", "scorecard/graph_branches.healthy"])
+def test_launches_that_ran_failed_or_were_captured_are_not_missing(desk, name):
+    health = desk.report(RECORDED / f"{name}.zst")["health"]
+    assert (health["unrecorded_launches"], health["gpu_complete"]) == (0, True)
+    assert desk.report(RECORDED / f"{name}.zst", "--to=1s")["health"]["unrecorded_launches"] is None

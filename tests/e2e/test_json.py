@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from foreign import RECORDED
+from records import ROOT
 
 STREAMS = RECORDED / "streams.zst"
 
@@ -40,7 +41,7 @@ def members(value):
 def everything(desk):
     """The members of every command's JSON."""
     traces = [*RECORDED.glob("*.zst"), *RECORDED.glob("format/*.zst")]
-    traces += [RECORDED / f"scorecard/{case}.slow.zst" for case in ("jit", "timer_mismatch")]
+    traces += RECORDED.glob("scorecard/*.slow.zst")
     runs = [[command, trace] for command in ("report", "stats", "steps") for trace in traces]
     runs += [["timeline", STREAMS], ["events", STREAMS, "--stacks"], ["explain"], [RECORDED]]
     runs += [["diff", STREAMS, RECORDED / "token_server.zst"], ["check", STREAMS]]
@@ -67,3 +68,9 @@ def test_text_keeps_its_words_and_csv_has_a_sites_label(desk):
     holder = desk.report("stats", STREAMS)["memory_holders"][0]
     rows = desk.analyze("stats", STREAMS, "--table=memory_holders", "--csv").stdout
     assert f",peak,{holder['site']['label']}," in rows
+
+
+def test_every_key_is_named_in_the_docs(everything):
+    docs = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    named = set(re.findall(r"`(\w+)(?:\[\])?`", docs))
+    assert sorted({key for key, _ in everything} - named) == []

@@ -224,8 +224,11 @@ static struct site *find_site(struct site_cache *cache, const char *sp) {
 }
 
 void stack_native_note_unloads(void) {
+    if (!max_depth || pthread_rwlock_rdlock(&fork_gate) != 0)
+        return;
     unsigned long long count = module_unload_count();
-    if (max_depth && count != unload_count) {
+    pthread_rwlock_unlock(&fork_gate);
+    if (count != unload_count) {
         unwind.flush_cache(*unwind.space, 0, 0);
         unload_count = count;
     }

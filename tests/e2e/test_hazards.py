@@ -83,7 +83,7 @@ def test_awkward_threads(lab, hazard, launches):
     )
 
 
-@pytest.mark.parametrize("beside", ["unwinding", "strings", "ranges"])
+@pytest.mark.parametrize("beside", ["unwinding", "closing", "strings", "ranges"])
 def test_a_forked_child_inherits_no_held_lock(lab, beside):
     lab.run(lab.program("hazards"), f"fork-{beside}")
 

@@ -1,6 +1,7 @@
 /* hazards NAME: uses threads, fork or NVTX in a way that is legal, and that a tracer could break.
  */
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
 #include <malloc.h>
@@ -46,6 +47,12 @@ static void *exit_while_cancelled(void *unused) {
 static void *unwind_for_ever(void *unused) {
     for (;;)
         in_thread(launch, 1 << 20);
+    return NULL;
+}
+
+static void *close_libraries(void *unused) {
+    for (;;)
+        OK(dlclose(dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD)));
     return NULL;
 }
 
@@ -106,6 +113,8 @@ int main(int argc, char **argv) {
     launch(NULL);
     if (is(argv[1], "fork-unwinding"))
         fork_beside(unwind_for_ever);
+    if (is(argv[1], "fork-closing"))
+        fork_beside(close_libraries);
     if (is(argv[1], "cancel"))
         EXPECT(true,
                in_thread(launch_while_cancelled, 1 << 20) == PTHREAD_CANCELED && has_returned);

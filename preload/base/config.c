@@ -148,6 +148,8 @@ void config_load(void) {
     config.control_path = absolute_copy_of("GPUTRACE_CONTROL");
     load("GPUTRACE_MODE", parse_mode, "full or light");
     load("GPUTRACE_COUNTERS", parse_counters, "dram");
+    if (config.samples_dram && config.is_light && !config.control_path)
+        say("ignoring GPUTRACE_COUNTERS=dram: it needs GPUTRACE_MODE=full");
     load("GPUTRACE_KEEP", parse_keep, "a time such as 30s or a size such as 200M");
     load("GPUTRACE_RANGE", parse_range, "profiler, nvtx:NAME or a window such as 10s-20s");
 

@@ -26,6 +26,7 @@
 enum {
     NATIVE_DEPTH = 64,
     NATIVE_DEPTH_UNDER_PYTHON = 16,
+    COUNT_BYTES = 64,
     MAX_CLOSING_LINES = 3, /* for a run whose processes have no ranks */
 };
 #define WAKE_PATIENCE_NS (5 * NS_PER_S)
@@ -122,6 +123,12 @@ void trigger_context_ready(uint32_t device) {
     recording_use_device(device);
 }
 
+static void print_count(char text[COUNT_BYTES], const char *before, uint64_t count,
+                        const char *noun, const char *after) {
+    snprintf(text, COUNT_BYTES, "%s%" PRIu64 " %s%s%s", before, count, noun, count == 1 ? "" : "s",
+             after);
+}
+
 static void say_closing_line(const struct writer_totals *totals) {
     const struct output *output = trace_file_output();
     bool is_job = config.rank >= 0 && config.world_size > 1;
@@ -132,9 +139,13 @@ static void say_closing_line(const struct writer_totals *totals) {
         say("%s is empty: the program never reached what GPUTRACE_RANGE names", output->path);
         return;
     }
-    char losses[64] = "";
+    char calls[COUNT_BYTES], kernels[COUNT_BYTES] = "", losses[COUNT_BYTES] = "";
+    print_count(calls, "", totals->calls, "call", "");
+    /* Untimed kernels leave no record of their own, so none is not a count. */
+    if (totals->kernels)
+        print_count(kernels, ", ", totals->kernels, "kernel", "");
     if (counted_losses())
-        snprintf(losses, sizeof losses, ", %" PRIu64 " records lost", counted_losses());
+        print_count(losses, ", ", counted_losses(), "record", " lost");
     const char *next = output->path;
     int next_length = (int)strlen(next);
     if (is_job && !(next_length = (int)(basename(next) - next))) {
@@ -142,9 +153,8 @@ static void say_closing_line(const struct writer_totals *totals) {
         next_length = 1;
     }
     const char *quote = strpbrk(next, " \t\"$&()*;<>?[\\]`|") ? "'" : "";
-    say("wrote %s (%" PRIu64 " calls, %" PRIu64 " kernels%s)%s. Next: gputrace-analyze %s%.*s%s",
-        output->path, totals->calls, totals->kernels, losses,
-        is_job ? ", and each other rank its own" : "", quote, next_length, next, quote);
+    say("wrote %s (%s%s%s)%s. Next: gputrace-analyze %s%.*s%s", output->path, calls, kernels,
+        losses, is_job ? ", and each other rank its own" : "", quote, next_length, next, quote);
 }
 
 /* As a launcher or a data-loading worker does, beside the processes that use the GPU. */

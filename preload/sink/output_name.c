@@ -187,6 +187,11 @@ static bool predates_process(const struct stat *file) {
            start_wall_ns();
 }
 
+/* A file of the user's that was named by mistake must not be rotated out of existence. */
+static bool may_be_trace(const char *path, uint64_t run_id, const struct stat *file) {
+    return run_id || !file->st_size || path[output_stem_length(path)];
+}
+
 /* Moves an earlier run's trace out of the way. One that is, or may be, this run's stays. */
 static bool retire_if_earlier(const char *path, uint64_t own_run_id) {
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -198,8 +203,8 @@ static bool retire_if_earlier(const char *path, uint64_t own_run_id) {
     struct stat named;
     uint64_t run_id = run_id_of(file);
     bool retired = !is_live && run_id != own_run_id && fstat(file, &opened) == 0 &&
-                   stat(path, &named) == 0 && opened.st_ino == named.st_ino &&
-                   predates_process(&opened) && retire(path);
+                   may_be_trace(path, run_id, &opened) && stat(path, &named) == 0 &&
+                   opened.st_ino == named.st_ino && predates_process(&opened) && retire(path);
     if (retired && run_id)
         visit_folder(path, run_id, retire_sibling);
     close(file);

@@ -1,5 +1,6 @@
 """One trace for each process that uses CUDA, under a name that overwrites nothing."""
 
+import os
 import re
 import shutil
 import socket
@@ -19,6 +20,15 @@ def test_an_earlier_trace_becomes_old(lab):
     for count in (1, 2, 3):
         lab.play(f"launch={count} sync")
     assert launch_counts(lab) == {"trace.zst": 3, "trace.zst.old": 2}
+
+
+def test_a_file_that_is_no_trace_is_left_alone(lab):
+    notes = lab.folder / "notes.txt"
+    notes.write_text("mine")
+    os.utime(notes, (0, 0))
+    ran = lab.play("pid launch=1", GPUTRACE_OUTPUT=notes.name)
+    assert notes.read_text() == "mine"
+    assert f"wrote notes.txt.{int(ran.stdout)} " in ran.stderr
 
 
 def test_a_trace_being_written_is_left_alone(lab):

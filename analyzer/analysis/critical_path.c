@@ -9,6 +9,7 @@
 #define MOST_WAKE_UP_NS 300000
 #define MOST_HANDOVER_NS 30000
 #define MOST_RUNNING 128
+#define LEAST_MAIN_STEPS 5
 
 struct walk {
     struct critical_path *path;
@@ -146,7 +147,9 @@ static void charge_gap(struct walk *walk, uint32_t call) {
     if (walk->idle->len && to_ns > from_ns)
         charge_some(walk, PATH_IDLE, idle_within_ns(walk->idle, from_ns, to_ns), from_ns);
     charge_until(walk, PATH_AFTER_CUDA, MAX(from_ns, walk->startup->last_use_ns));
-    charge_until(walk, PATH_HOST, MAX(from_ns, walk->startup->end_ns));
+    charge_until(walk,
+                 critical_path_sets_up(walk->path, walk->graph, call) ? PATH_SETUP : PATH_HOST,
+                 MAX(from_ns, walk->startup->end_ns));
     /* Between the driver's start and the context's, a framework is still importing. */
     bool is_whole =
         walk->model->features & MODEL_HAS_PROCESS_START && !walk->model->health.is_window;
@@ -213,11 +216,27 @@ static GArray *loads_between_calls(const struct startup *startup) {
     return loads;
 }
 
+/* A framework imports and compiles for seconds after CUDA has started, which would dwarf the loop.
+ */
+static bool has_python_loop(const struct model *model, const struct steps *steps) {
+    for (uint32_t i = 0; i < model->stacks->len; i++)
+        if (MODEL_AT(model, stacks, model_stack, i)->script != MODEL_NONE)
+            return steps_steady_count(steps) >= LEAST_MAIN_STEPS;
+    return false;
+}
+
 void critical_path_find(struct critical_path *path, const struct graph *graph,
-                        const struct startup *startup, const GArray *idle) {
+                        const struct startup *startup, const struct steps *steps,
+                        const GArray *idle) {
     const struct model *model = graph->model;
     *path = (struct critical_path){.op_is_on_path = g_new0(uint8_t, model->ops.count),
-                                   .call_is_on_path = g_new0(uint8_t, model->calls.count)};
+                                   .call_is_on_path = g_new0(uint8_t, model->calls.count),
+                                   .loop_start_ns = INT64_MIN,
+                                   .loop_end_ns = INT64_MAX};
+    if (has_python_loop(model, steps)) {
+        path->loop_start_ns = steps->step[steps->warmup_count].start_ns;
+        path->loop_end_ns = steps->step[steps->count - 1].end_ns;
+    }
     struct walk walk = {path,
                         graph,
                         model,
@@ -253,6 +272,7 @@ static const struct {
     [PATH_BEFORE_CUDA] = {"the program, before CUDA was ready", "before_cuda"},
     [PATH_STARTUP] = {"driver and context start-up", "startup"},
     [PATH_LOADING] = {"loading and compiling code", "loading"},
+    [PATH_SETUP] = {"Python, outside its main loop", "setup"},
     [PATH_HOST] = {"host code", "host"},
     [PATH_CALLS] = {"CUDA calls", "calls"},
     [PATH_KERNELS] = {"kernels", "kernels"},

@@ -4,11 +4,15 @@
 
 #include "analysis/graph.h"
 #include "analysis/startup.h"
+#include "analysis/steps.h"
+
+#define PATH_LEAST_SETUP_NS 20000000
 
 enum path_part {
     PATH_BEFORE_CUDA, /* the program, before its first CUDA call */
     PATH_STARTUP,     /* driver and context */
     PATH_LOADING,     /* module loads and JIT */
+    PATH_SETUP,       /* Python's long stretches outside its main loop: imports, compiling */
     PATH_HOST,        /* the program's own code between calls */
     PATH_CALLS,       /* CUDA calls' own cost */
     PATH_KERNELS,
@@ -25,15 +29,30 @@ enum path_part {
 };
 
 struct critical_path {
-    int64_t part_ns[PATH_PART_COUNT]; /* they add up to the wall time */
-    uint8_t *op_is_on_path;           /* owned; by operation */
-    uint8_t *call_is_on_path;         /* owned; by call: it, and the host work before it */
+    int64_t part_ns[PATH_PART_COUNT];   /* they add up to the wall time */
+    uint8_t *op_is_on_path;             /* owned; by operation */
+    uint8_t *call_is_on_path;           /* owned; by call: it, and the host work before it */
+    int64_t loop_start_ns, loop_end_ns; /* what lies between is no set-up */
 };
 
 /* idle holds struct idle_period (analysis/idle.h), by start. */
 void critical_path_find(struct critical_path *path, const struct graph *graph,
-                        const struct startup *startup, const GArray *idle);
+                        const struct startup *startup, const struct steps *steps,
+                        const GArray *idle);
 void critical_path_release(struct critical_path *path);
+
+/* Never, unless the program is Python's and has a main loop. */
+static inline bool critical_path_is_outside_loop(const struct critical_path *path,
+                                                 int64_t time_ns) {
+    return time_ns < path->loop_start_ns || time_ns >= path->loop_end_ns;
+}
+
+/* Whether the host work before the call is PATH_SETUP. */
+static inline bool critical_path_sets_up(const struct critical_path *path,
+                                         const struct graph *graph, uint32_t call) {
+    return graph->calls.gap_ns[call] >= PATH_LEAST_SETUP_NS &&
+           critical_path_is_outside_loop(path, graph_gap_start_ns(graph, call));
+}
 
 /* For people, and as a JSON key without its "_ns". */
 const char *path_part_name(enum path_part part);

@@ -32,6 +32,7 @@ struct graph *graph_new(const struct model *model) {
     graph_link_calls(graph);
     graph_place_strays(graph);
     graph_explain_order(graph);
+    graph_infer_callback_waits(graph);
     parallel_for(2, finish_side, graph);
     return graph;
 }
@@ -76,6 +77,13 @@ int64_t graph_blocked_ns(const struct graph *graph, uint32_t call) {
                  model_call_ns(model, call));
 }
 
+uint32_t graph_first_try(const struct graph *graph, uint32_t call) {
+    const struct graph_calls *calls = &graph->calls;
+    while (calls->previous[call] != MODEL_NONE && calls->marks[calls->previous[call]] & MARK_POLL)
+        call = calls->previous[call];
+    return call;
+}
+
 uint32_t graph_first_handoff(const struct graph *graph, uint32_t call) {
     const struct handoff *handoffs = (const void *)graph->handoffs->data;
     return ORDER_FIRST_WHERE(i, 0, graph->handoffs->len, handoffs[i].call >= call);
@@ -86,8 +94,10 @@ uint32_t graph_origin(const struct graph *graph, uint32_t call) {
     size_t at = graph_first_handoff(graph, call + 1);
     for (int reach = ORIGIN_REACH; at-- > 0 && reach--;) {
         const struct handoff *handoff = &g_array_index(graph->handoffs, struct handoff, at);
-        if (threads[handoff->call] == threads[call])
-            return handoff->after;
+        if (threads[handoff->call] != threads[call])
+            continue;
+        uint32_t resumption = graph->calls.next[handoff->after];
+        return resumption == MODEL_NONE || resumption > call ? handoff->after : MODEL_NONE;
     }
     return MODEL_NONE;
 }

@@ -35,7 +35,8 @@ enum wait {
     WAIT_OWN_END,   /* the operation that it issued */
     WAIT_OWN_START, /* a pageable upload, which returns once its data is staged */
     WAIT_QUEUE_FULL,
-    WAIT_LOCK, /* another thread's blocking copy or free, which holds the driver meanwhile */
+    WAIT_LOCK,     /* another thread's blocking copy or free, which holds the driver meanwhile */
+    WAIT_CALLBACK, /* inferred: a host function, in the pause before the call */
     WAIT_COUNT
 };
 
@@ -125,6 +126,9 @@ int64_t graph_blocked_ns(const struct graph *graph, uint32_t call);
 /* The index of the first handoff to this call or a later one. */
 uint32_t graph_first_handoff(const struct graph *graph, uint32_t call);
 
+/* The call that began this wait: the first of the polls that it ends, or else itself. */
+uint32_t graph_first_try(const struct graph *graph, uint32_t call);
+
 /* The first handoff that the call takes over by; the others follow it. NULL if none. */
 static inline const struct handoff *graph_handoff_to(const struct graph *graph, uint32_t call) {
     if (!(graph->calls.marks[call] & MARK_TAKES_OVER))
@@ -132,7 +136,7 @@ static inline const struct handoff *graph_handoff_to(const struct graph *graph, 
     return &g_array_index(graph->handoffs, struct handoff, graph_first_handoff(graph, call));
 }
 
-/* The other thread's call that last set this call's thread going, or MODEL_NONE. */
+/* The call that last set this call's thread going, if its own thread still waits; or MODEL_NONE. */
 uint32_t graph_origin(const struct graph *graph, uint32_t call);
 
 /* The index of the first stray with at least so many calls before it. */

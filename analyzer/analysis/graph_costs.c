@@ -61,6 +61,10 @@ static void split_call(struct graph *graph, uint32_t call, int64_t work_call_ns)
         calls->gap_ns[call] = 0;
         start_ns = model->calls.end_ns[previous];
     }
+    if (calls->wait[call] == WAIT_CALLBACK) {
+        calls->gap_ns[call] = 0;
+        start_ns = model->ops.end_ns[awaited];
+    }
     if (awaited != MODEL_NONE)
         start_ns = MAX(start_ns, model->ops.end_ns[awaited]);
     int64_t own_ns =

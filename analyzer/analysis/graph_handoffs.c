@@ -80,6 +80,12 @@ static int64_t spacing_before_ns(const struct graph *graph, uint32_t call) {
 static void consider(struct inference *inference, uint32_t call) {
     const struct model_calls *calls = inference->calls;
     uint32_t previous = inference->graph->calls.previous[call], other = inference->last_ended;
+    if (inference->graph->calls.wait[call] == WAIT_CALLBACK) {
+        uint32_t issuer = inference->graph->model->ops.call[inference->graph->calls.awaited[call]];
+        if (calls->thread[issuer] != calls->thread[call])
+            propose(inference, call, issuer, false);
+        return;
+    }
     if (previous == MODEL_NONE) {
         if (other != MODEL_NONE)
             propose(inference, call, other, false);

@@ -248,13 +248,9 @@ static enum wait wait_by_evidence(struct order *order, uint32_t call, uint32_t s
 }
 
 static void set_awaited(struct order *order, uint32_t call, struct release awaited) {
-    const struct graph_calls *calls = &order->graph->calls;
-    uint32_t first_try = call;
-    while (calls->previous[first_try] != MODEL_NONE &&
-           calls->marks[calls->previous[first_try]] & MARK_POLL)
-        first_try = calls->previous[first_try];
-    if (awaited.op != MODEL_NONE && awaited.time_ns > order->model->calls.start_ns[first_try])
-        calls->awaited[call] = awaited.op;
+    if (awaited.op != MODEL_NONE &&
+        awaited.time_ns > order->model->calls.start_ns[graph_first_try(order->graph, call)])
+        order->graph->calls.awaited[call] = awaited.op;
 }
 
 /* Other threads' launches were still on their way to the stream, so it waited only for those

@@ -20,6 +20,8 @@ void graph_place_strays(struct graph *graph);
 /* Follows the calls in the order of issue, for what CUDA's ordering rules explain. */
 void graph_explain_order(struct graph *graph);
 
+void graph_infer_callback_waits(struct graph *graph);
+
 /* Follows the operations in the order of running, for what shared hardware explains. */
 void graph_explain_contention(struct graph *graph);
 

@@ -7,6 +7,7 @@ sources = files(
   'demand.c',
   'first_launch.c',
   'graph.c',
+  'graph_callbacks.c',
   'graph_contention.c',
   'graph_costs.c',
   'graph_handoffs.c',

@@ -19,6 +19,7 @@ struct host {
     task_id *events;
     task_id *locks; /* by context: what the call that holds the driver is waiting for */
     GHashTable *batons;
+    GHashTable *callbacks;   /* a host function's call, to its task */
     struct interner changes; /* struct call_changes; the first is none */
     uint32_t *changes_of;    /* by call; NULL with no edits */
     int64_t end_ns;
@@ -131,7 +132,10 @@ static inline task_id take_effect(struct host *host, uint32_t call, struct place
         replay_streams_raise_barrier(replay->streams, place.stream);
     if (calls->first_op[call] != MODEL_NONE) {
         thread_of(host, call)->stream = place.stream;
-        return replay_work_issue(replay, call, changes, place, issue_ns);
+        task_id task = replay_work_issue(replay, call, changes, place, issue_ns);
+        if (calls->kind[call] == CALL_HOST_FUNCTION)
+            g_hash_table_insert(host->callbacks, GUINT_TO_POINTER(call), GSIZE_TO_POINTER(task));
+        return task;
     }
     bool waits = calls->kind[call] == CALL_STREAM_WAIT;
     if ((waits || calls->kind[call] == CALL_EVENT_RECORD) && calls->stream[call] != MODEL_NONE &&
@@ -186,6 +190,10 @@ static task_id find_awaited(struct host *host, uint32_t call, struct place place
     case WAIT_STREAM:
     case WAIT_OWN_START:
         return replay_streams_reach(replay->streams, place, 0);
+    case WAIT_CALLBACK:
+        return GPOINTER_TO_SIZE(g_hash_table_lookup(
+            host->callbacks,
+            GUINT_TO_POINTER(replay->model->ops.call[replay->graph->calls.awaited[call]])));
     case WAIT_LOCK:
         return *lock_of(host, call);
     case WAIT_DEVICE:
@@ -241,6 +249,7 @@ static int64_t run(const struct graph *graph, const GPtrArray *fixes,
                         .events = g_new0(task_id, graph->event_count),
                         .locks = g_new0(task_id, model->context_count),
                         .batons = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                        .callbacks = g_hash_table_new(NULL, NULL),
                         .end_ns = model->start_ns};
     struct schedule *schedule = schedule_new(model->devices->len, on_task_end, start_call, &host);
     host.replay.schedule = schedule;
@@ -263,6 +272,7 @@ static int64_t run(const struct graph *graph, const GPtrArray *fixes,
     schedule_free(schedule);
     interner_release(&host.changes);
     g_hash_table_unref(host.batons);
+    g_hash_table_unref(host.callbacks);
     g_free(host.changes_of);
     g_free(host.events);
     g_free(host.locks);

@@ -6,6 +6,7 @@
 #include "findings/fold.h"
 #include "findings/inquiry.h"
 #include "findings/pricing.h"
+#include "findings/waits.h"
 #include "model/order.h"
 #include "model/units.h"
 
@@ -38,6 +39,8 @@ static void run_rules(struct diagnosis *diagnosis) {
     for (uint32_t call = calls->count; call-- > 0 && !inquiry.last_launch;)
         if (calls->kind[call] == CALL_LAUNCH || calls->kind[call] == CALL_GRAPH_LAUNCH)
             inquiry.last_launch = call;
+        else if (!inquiry.last_wait && call_asks_to_wait(diagnosis->graph, call))
+            inquiry.last_wait = call;
     for (size_t i = 0; i < finding_type_count; i++) {
         guint first = diagnosis->findings->len;
         finding_types[i]->find(&inquiry, finding_types[i]);
@@ -46,9 +49,12 @@ static void run_rules(struct diagnosis *diagnosis) {
 }
 
 static void account_for_time(struct diagnosis *diagnosis) {
-    static const enum path_part not_work[] = {PATH_BEFORE_CUDA, PATH_STARTUP,    PATH_LOADING,
-                                              PATH_IDLE,        PATH_AFTER_CUDA, PATH_TRACER};
-    critical_path_find(&diagnosis->path, diagnosis->graph, diagnosis->startup, diagnosis->idle);
+    static const enum path_part not_work[] = {PATH_BEFORE_CUDA, PATH_STARTUP, PATH_LOADING,
+                                              PATH_SETUP,       PATH_IDLE,    PATH_AFTER_CUDA,
+                                              PATH_TRACER};
+    critical_path_find(&diagnosis->path, diagnosis->graph, diagnosis->startup, diagnosis->steps,
+                       diagnosis->idle);
+    diagnosis->pace_ns = pace_period_ns(diagnosis->steps, diagnosis->path.part_ns[PATH_HOST]);
     diagnosis->tracer_ns = diagnosis->path.part_ns[PATH_TRACER];
     diagnosis->working_ns = diagnosis->model->end_ns - diagnosis->model->start_ns;
     for (size_t i = 0; i < G_N_ELEMENTS(not_work); i++)
@@ -57,8 +63,7 @@ static void account_for_time(struct diagnosis *diagnosis) {
 
 /* The replay keeps the host's pauses as they were, but one that waits for a clock would grow. */
 static void doubt_savings_in_paced_loop(struct diagnosis *diagnosis) {
-    int64_t period_ns = pace_period_ns(diagnosis->steps, diagnosis->path.part_ns[PATH_HOST]);
-    for (guint i = 0; period_ns && i < diagnosis->findings->len; i++) {
+    for (guint i = 0; diagnosis->pace_ns && i < diagnosis->findings->len; i++) {
         struct finding *finding = g_ptr_array_index(diagnosis->findings, i);
         if (!finding->edits->len || finding->stalls_steps ||
             steps_at(diagnosis->steps, finding_example_ns(diagnosis->model, finding)) == MODEL_NONE)
@@ -67,7 +72,7 @@ static void doubt_savings_in_paced_loop(struct diagnosis *diagnosis) {
         finding->detail = g_strdup_printf(
             "%s The loop keeps to a period of %s, as if a clock paced it. If so, a fix frees time "
             "in each step but does not shorten the run.",
-            detail, units_duration(period_ns).text);
+            detail, units_duration(diagnosis->pace_ns).text);
         finding->severity = SEVERITY_INFO;
     }
 }

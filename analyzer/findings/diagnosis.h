@@ -22,6 +22,7 @@ struct diagnosis {
     GArray *timers; /* struct timer */
     struct critical_path path;
     int64_t working_ns;         /* the run after start-up, less idle time and the tracer's cost */
+    int64_t pace_ns;            /* the period of a loop that a clock paces, or 0 */
     int64_t tracer_ns;          /* how much longer tracing is estimated to have made the run */
     int64_t combined_saving_ns; /* with every warning's fix, or MODEL_UNKNOWN_NS */
     GPtrArray *findings;        /* struct finding: errors first, then by saving */

@@ -4,6 +4,7 @@
 
 #define LEAST_SHARE 0.4
 #define MOST_UNTIMED_SHARE 0.05
+#define LEAST_BATCHES 5
 #define LEAST_HOST_NS 1000000
 #define SHORT_GAP_NS 100000 /* a framework's work for one operator is less than this */
 
@@ -12,13 +13,16 @@ struct gaps {
     uint32_t count, longest_call;
 };
 
-static void add_gap(struct gaps *gaps, uint32_t call, int64_t gap_ns) {
+/* `top`, unless NULL, is kept a copy of the largest. */
+static void add_gap(struct gaps *gaps, uint32_t call, int64_t gap_ns, struct gaps *top) {
     gaps->total_ns += gap_ns;
     gaps->count++;
     if (gap_ns >= gaps->longest_ns) {
         gaps->longest_ns = gap_ns;
         gaps->longest_call = call;
     }
+    if (top && gaps->total_ns > top->total_ns)
+        *top = *gaps;
 }
 
 static bool host_dominates(const struct inquiry *inquiry) {
@@ -35,70 +39,100 @@ static bool host_dominates(const struct inquiry *inquiry) {
            inquiry->last_launch;
 }
 
-static void find(struct inquiry *inquiry, const struct finding_type *type) {
+/* The host code on the critical path, in all and at the stack that has most. */
+struct survey {
+    struct gaps brief, top, top_brief;
+};
+
+static struct survey survey_gaps(const struct inquiry *inquiry) {
     const struct model *model = inquiry->model;
     const struct diagnosis *diagnosis = inquiry->diagnosis;
-    if (!host_dominates(inquiry))
-        return;
     g_autofree struct gaps *by_stack = g_new0(struct gaps, model->stacks->len + 1);
-    struct gaps brief = {0}, *top = by_stack;
+    g_autofree struct gaps *brief_by_stack = g_new0(struct gaps, model->stacks->len + 1);
+    struct survey survey = {0};
     for (uint32_t call = 0; call < model->calls.count; call++) {
         if (!diagnosis->path.call_is_on_path[call] ||
             model->calls.start_ns[call] <= diagnosis->startup->end_ns ||
-            model->calls.start_ns[call] > diagnosis->startup->last_use_ns)
+            model->calls.start_ns[call] > diagnosis->startup->last_use_ns ||
+            critical_path_sets_up(&diagnosis->path, inquiry->graph, call))
             continue;
+        uint32_t index = model->calls.stack[call] + 1;
         int64_t gap_ns = (int64_t)inquiry->graph->calls.gap_ns[call];
-        bool is_brief = gap_ns < SHORT_GAP_NS;
-        if (!is_brief)
+        if (gap_ns < SHORT_GAP_NS) {
+            add_gap(&survey.brief, call, gap_ns, NULL);
+            /* Calls with no stack are not one place, so their brief gaps only count as spread. */
+            if (!index)
+                continue;
+            add_gap(&brief_by_stack[index], call, gap_ns, &survey.top_brief);
+        } else {
             gap_ns -= idle_within_ns(diagnosis->idle, graph_gap_start_ns(inquiry->graph, call),
                                      model->calls.start_ns[call]);
-        else
-            add_gap(&brief, call, gap_ns);
-        /* Calls with no stack are not one place, so their brief gaps only count as spread. */
-        if (is_brief && model->calls.stack[call] == MODEL_NONE)
-            continue;
-        struct gaps *gaps = &by_stack[model->calls.stack[call] + 1];
-        add_gap(gaps, call, MAX(gap_ns, 0));
-        top = gaps->total_ns > top->total_ns ? gaps : top;
+        }
+        add_gap(&by_stack[index], call, MAX(gap_ns, 0), &survey.top);
     }
-    int64_t host_ns = diagnosis->path.part_ns[PATH_HOST];
-    bool is_spread = brief.count && brief.total_ns > top->total_ns && brief.total_ns > host_ns / 3;
+    return survey;
+}
+
+static void describe_spread(struct finding *finding, const struct gaps *brief) {
+    finding->detail = g_strdup_printf(
+        "It is spread thinly, about %s before each of %s calls, as a framework's work for each "
+        "operator is.",
+        units_duration(brief->total_ns / brief->count).text, units_count(brief->count).text);
+    finding->fix =
+        g_strdup("Run fewer, larger operators: a larger batch, torch.compile or a CUDA graph.");
+}
+
+static const char *remedy_for(const struct inquiry *inquiry, const struct finding *finding) {
+    if (inquiry_is_through(inquiry, finding->example.call, "JAX"))
+        return "If the loop passes NumPy arrays in, keep them on the GPU. Otherwise use a CPU "
+               "profiler, such as py-spy. Some of JAX's waits for the GPU also look like host "
+               "code.";
+    if (inquiry_is_through(inquiry, finding->example.call, "PyTorch") &&
+        finding->count >= LEAST_BATCHES)
+        return "If it loads data, give the DataLoader more workers. Otherwise use a CPU profiler, "
+               "such as py-spy.";
+    return "Profile that code with a CPU profiler, such as perf or py-spy, or move it to another "
+           "thread.";
+}
+
+static char *describe_place(const struct inquiry *inquiry, const struct gaps *top) {
+    const struct model_calls *calls = &inquiry->model->calls;
+    if (!top->count)
+        return g_strdup("It comes after the last CUDA call.");
+    const char *name = inquiry_call_name(inquiry, top->longest_call);
+    if (calls->stack[top->longest_call] == MODEL_NONE)
+        return g_strdup_printf("The longest stretch, %s, ends with a %s at %s into the run. The "
+                               "trace cannot see what the code does.",
+                               units_duration(top->longest_ns).text, name,
+                               units_duration(calls->start_ns[top->longest_call]).text);
+    g_autofree char *opener =
+        inquiry_describe_call(inquiry, graph_gap_opener(inquiry->graph, top->longest_call));
+    return g_strdup_printf("The largest part, %s, comes before this %s and after %s. The trace "
+                           "cannot see what the code does.",
+                           units_duration(top->total_ns).text, name, opener);
+}
+
+static void find(struct inquiry *inquiry, const struct finding_type *type) {
+    if (!host_dominates(inquiry) || inquiry->diagnosis->pace_ns)
+        return;
+    struct survey survey = survey_gaps(inquiry);
+    int64_t host_ns = inquiry->diagnosis->path.part_ns[PATH_HOST];
+    bool is_spread =
+        survey.brief.total_ns > survey.top.total_ns && survey.brief.total_ns > host_ns / 3;
+    const struct gaps *top = is_spread ? &survey.top_brief : &survey.top;
     struct finding *finding =
         inquiry_report(inquiry, type, top->count ? top->longest_call : MODEL_NONE);
-    finding->count = MAX(is_spread ? brief.count : top->count, 1);
+    finding->count = MAX(is_spread && !top->count ? survey.brief.count : top->count, 1);
     finding->cost_ns = host_ns;
     finding->headline =
         g_strdup_printf("%s of the run after start-up is host code between CUDA calls",
                         units_percent(inquiry_share(inquiry, host_ns)).text);
-    g_autofree char *opener =
-        top->count
-            ? inquiry_describe_call(inquiry, graph_gap_opener(inquiry->graph, top->longest_call))
-            : NULL;
-    if (is_spread)
-        finding->detail = g_strdup_printf("It is spread thinly, about %s before each call, as a "
-                                          "framework's work for each operator is.",
-                                          units_duration(brief.total_ns / finding->count).text);
-    else if (top->count && top == by_stack)
-        finding->detail = g_strdup_printf(
-            "The longest stretch, %s, ends with a %s at %s into the run. The trace cannot see what "
-            "the code does.",
-            units_duration(top->longest_ns).text, inquiry_call_name(inquiry, top->longest_call),
-            units_duration(model->calls.start_ns[top->longest_call]).text);
-    else if (top->count)
-        finding->detail = g_strdup_printf(
-            "The largest part, %s, comes before this %s and after %s. The trace cannot "
-            "see what the code does.",
-            units_duration(top->total_ns).text, inquiry_call_name(inquiry, top->longest_call),
-            opener);
-    else
-        finding->detail = g_strdup("It comes after the last CUDA call.");
-    finding->fix = g_strdup(
-        is_spread ? "Run fewer, larger operators: a larger batch, torch.compile or a CUDA graph."
-        : inquiry_is_through(inquiry, finding->example.call, "PyTorch")
-            ? "If it loads data, give the DataLoader more workers. Otherwise profile it with a "
-              "CPU profiler, such as py-spy."
-            : "Profile that code with a CPU profiler, such as perf or py-spy, or move it to "
-              "another thread.");
+    if (is_spread) {
+        describe_spread(finding, &survey.brief);
+    } else {
+        finding->detail = describe_place(inquiry, top);
+        finding->fix = g_strdup(remedy_for(inquiry, finding));
+    }
 }
 
 const struct finding_type host_bound_finding = {

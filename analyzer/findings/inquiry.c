@@ -69,13 +69,21 @@ char *inquiry_describe_op(const struct inquiry *inquiry, uint32_t op) {
 
 bool inquiry_is_through(const struct inquiry *inquiry, uint32_t call, const char *library) {
     const struct site *site = inquiry_site(inquiry, call);
-    return site && g_strcmp0(site->library, library) == 0;
+    /* Under Lightning or Transformers the advice is still PyTorch's. */
+    return call != MODEL_NONE && (!site || site->library) &&
+           ((site && g_str_equal(site->library, library)) ||
+            symbols_is_through(inquiry->symbols, inquiry->model->calls.stack[call], library));
 }
 
 int64_t inquiry_wait_ns(const struct inquiry *inquiry, uint32_t call) {
-    if (inquiry->model->calls.flags[call] & CALL_FLAG_NO_GPU_TIMING)
-        return MAX(model_call_ns(inquiry->model, call) - USUAL_UNTIMED_CALL_NS, 0);
-    return graph_blocked_ns(inquiry->graph, call);
+    const struct model_calls *calls = &inquiry->model->calls;
+    if (inquiry->graph->calls.wait[call] == WAIT_CALLBACK)
+        return MAX(calls->start_ns[call] - graph_gap_start_ns(inquiry->graph, call), 0);
+    int64_t polling_ns =
+        calls->start_ns[call] - calls->start_ns[graph_first_try(inquiry->graph, call)];
+    if (calls->flags[call] & CALL_FLAG_NO_GPU_TIMING)
+        return polling_ns + MAX(model_call_ns(inquiry->model, call) - USUAL_UNTIMED_CALL_NS, 0);
+    return polling_ns + graph_blocked_ns(inquiry->graph, call);
 }
 
 bool inquiry_holds_up_work(const struct inquiry *inquiry, uint32_t call) {
@@ -92,6 +100,11 @@ bool inquiry_holds_up_work(const struct inquiry *inquiry, uint32_t call) {
             break;
     }
     return next == call || !idle_within_ns(idle, calls->end_ns[call], calls->start_ns[next]);
+}
+
+bool inquiry_holds_up_unasked(const struct inquiry *inquiry, uint32_t call) {
+    return call > inquiry->last_launch ? call < inquiry->last_wait
+                                       : inquiry_holds_up_work(inquiry, call);
 }
 
 double inquiry_share(const struct inquiry *inquiry, int64_t duration_ns) {

@@ -17,6 +17,7 @@ struct inquiry {
     const struct graph *graph;
     struct diagnosis *diagnosis;
     uint32_t last_launch;  /* of a kernel or a graph; 0 if there is none */
+    uint32_t last_wait;    /* that the program asked for; 0 if there is none */
     uint8_t *is_explained; /* by call: an earlier rule has named its wait */
 };
 
@@ -53,6 +54,10 @@ int64_t inquiry_wait_ns(const struct inquiry *inquiry, uint32_t call);
 
 /* Whether work that the wait held up follows it, with no idle spell between. */
 bool inquiry_holds_up_work(const struct inquiry *inquiry, uint32_t call);
+
+/* The same for a wait that was not asked for, which also holds up host work ahead of one that was.
+ */
+bool inquiry_holds_up_unasked(const struct inquiry *inquiry, uint32_t call);
 
 /* The share of the run after start-up. */
 double inquiry_share(const struct inquiry *inquiry, int64_t duration_ns);

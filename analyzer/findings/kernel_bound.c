@@ -39,8 +39,9 @@ static int64_t *find_path_times(const struct inquiry *inquiry, const struct migr
 }
 
 static bool kernels_dominate(const struct diagnosis *diagnosis, int64_t kernels_ns) {
-    static const enum path_part rivals[] = {PATH_HOST, PATH_CALLS, PATH_COPIES,     PATH_LATENCY,
-                                            PATH_NCCL, PATH_MPI,   PATH_UNEXPLAINED};
+    /* Host code has a verdict of its own, and both can hold. */
+    static const enum path_part rivals[] = {PATH_CALLS, PATH_COPIES, PATH_LATENCY,
+                                            PATH_NCCL,  PATH_MPI,    PATH_UNEXPLAINED};
     for (size_t i = 0; i < G_N_ELEMENTS(rivals); i++)
         if (diagnosis->path.part_ns[rivals[i]] > kernels_ns)
             return false;
@@ -100,16 +101,39 @@ static char *describe(const struct inquiry *inquiry, const GArray *profiles,
     return g_strchomp(g_string_free(text, FALSE));
 }
 
+/* The kernel's longest launch from the stack that puts most of it on the critical path. */
+static uint32_t choose_example(const struct inquiry *inquiry, const struct kernel_profile *kernel) {
+    const struct model *model = inquiry->model;
+    struct launches {
+        int64_t total_ns;
+        uint32_t longest_op;
+    };
+    g_autofree struct launches *by_stack = g_new0(struct launches, model->stacks->len + 1);
+    const struct launches *top = NULL;
+    for (uint32_t op = 0; op < model->ops.count; op++) {
+        if (!inquiry->diagnosis->path.op_is_on_path[op] || model->ops.call[op] == MODEL_NONE ||
+            model_op_detail(model, op)->name != kernel->name)
+            continue;
+        struct launches *launches = &by_stack[model->calls.stack[model->ops.call[op]] + 1];
+        if (!launches->total_ns ||
+            model_op_ns(model, op) > model_op_ns(model, launches->longest_op))
+            launches->longest_op = op;
+        launches->total_ns += model_op_ns(model, op);
+        top = !top || launches->total_ns > top->total_ns ? launches : top;
+    }
+    return top ? top->longest_op : kernel->longest_op;
+}
+
 static void report(struct inquiry *inquiry, const struct finding_type *type, const GArray *profiles,
                    const int64_t *path_ns, int64_t kernels_ns) {
     const struct kernel_profile *top = &g_array_index(profiles, struct kernel_profile, 0);
     g_autofree char *name = brief_name(inquiry, top->name);
     int64_t working_ns = MAX(inquiry->diagnosis->working_ns, kernels_ns);
-    struct finding *finding =
-        inquiry_report(inquiry, type, inquiry->model->ops.call[top->longest_op]);
+    uint32_t example = choose_example(inquiry, top);
+    struct finding *finding = inquiry_report(inquiry, type, inquiry->model->ops.call[example]);
     finding->count = top->count;
     finding->cost_ns = path_ns[top->name];
-    finding->example.op = top->longest_op;
+    finding->example.op = example;
     struct units_text share = units_percent(units_share(kernels_ns, working_ns));
     struct units_text top_share = units_percent(units_share(path_ns[top->name], working_ns));
     finding->headline =
@@ -142,7 +166,7 @@ const struct finding_type kernel_bound_finding = {
     .id = "kernel-bound",
     .title = "The time is inside kernels",
     .severity = SEVERITY_INFO,
-    .meaning = "Kernels are the largest part of the run's critical path, so the run gets faster "
+    .meaning = "Kernels are over a third of the run's critical path, so the run gets faster "
                "when they do. The finding names the largest, with its occupancy and its DRAM "
                "traffic: measured under GPUTRACE_COUNTERS=dram, and otherwise estimated.",
     .remedy = "Give a grid that is too small more blocks. Make a kernel that memory limits move "

@@ -98,14 +98,20 @@ static void choose(struct pricing *pricing) {
         g_ptr_array_set_size(pricing->priced, MOST_PRICED);
 }
 
+/* What happens during Python's set-up is measured against that too. */
 static int64_t warning_ns_of(const struct pricing *pricing, const struct finding *finding) {
-    return MAX(pricing->warning_ns,
-               (int64_t)(finding->least_share * (double)pricing->diagnosis->working_ns));
+    const struct diagnosis *diagnosis = pricing->diagnosis;
+    int64_t run_ns = diagnosis->working_ns;
+    if (critical_path_is_outside_loop(&diagnosis->path,
+                                      finding_example_ns(diagnosis->model, finding)))
+        run_ns += diagnosis->path.part_ns[PATH_SETUP];
+    return MAX(LEAST_WARNING_NS,
+               (int64_t)(MAX(finding->least_share, WARNING_SHARE) * (double)run_ns));
 }
 
 static bool is_worth_alone(const struct pricing *pricing, const struct finding *finding) {
     return finding->stalls_steps ||
-           (finding->saving_ns >= pricing->warning_ns && !finding->is_last_resort);
+           (finding->saving_ns >= warning_ns_of(pricing, finding) && !finding->is_last_resort);
 }
 
 static void price_beside_others(guint index, void *data) {

@@ -12,6 +12,7 @@ static bool is_wait_for_results(const struct inquiry *inquiry, uint32_t call) {
     enum wait wait = inquiry->graph->calls.wait[call];
     return !inquiry->is_explained[call] &&
            (wait == WAIT_STREAM || wait == WAIT_EVENT || wait == WAIT_DEVICE ||
+            wait == WAIT_CALLBACK ||
             (wait == WAIT_OWN_END && inquiry->model->calls.kind[call] == CALL_COPY));
 }
 
@@ -34,9 +35,13 @@ static bool fetches_value(const struct inquiry *inquiry, uint32_t call) {
 static const char *remedy_for(const struct inquiry *inquiry, uint32_t call) {
     if (inquiry->diagnosis->idle->len)
         return "A server needs its results, so overlap the wait rather than remove it.";
-    if (inquiry_is_through(inquiry, call, "cuBLAS"))
+    if (inquiry_is_through(inquiry, call, "JAX"))
+        return "Keep the value on the GPU, and read it once after the loop or every so many steps: "
+               "float(), print and block_until_ready() all wait.";
+    bool is_pytorch = inquiry_is_through(inquiry, call, "PyTorch");
+    if (!is_pytorch && inquiry_is_through(inquiry, call, "cuBLAS"))
         return "Leave the result on the GPU, with CUBLAS_POINTER_MODE_DEVICE.";
-    if (!inquiry_is_through(inquiry, call, "PyTorch") || !fetches_value(inquiry, call))
+    if (!is_pytorch || !fetches_value(inquiry, call))
         return "Wait once after the loop, or every so many rounds.";
     if (passes_through_file(inquiry, call, "torch/amp/grad_scaler.py"))
         return "GradScaler reads back whether a gradient overflowed, unless the optimizer has "
@@ -49,14 +54,24 @@ static const char *remedy_for(const struct inquiry *inquiry, uint32_t call) {
 static void describe(struct finding *finding, const struct inquiry *inquiry, int64_t host_ns) {
     uint32_t call = finding->example.call;
     int64_t count = (int64_t)finding->count;
-    finding->headline =
-        g_strdup_printf("the host and the GPU take turns at %s", inquiry_call_name(inquiry, call));
+    bool is_inferred = inquiry->graph->calls.wait[call] == WAIT_CALLBACK;
+    finding->headline = is_inferred ? g_strdup("the host and the GPU take turns")
+                                    : g_strdup_printf("the host and the GPU take turns at %s",
+                                                      inquiry_call_name(inquiry, call));
     GString *detail = g_string_new(NULL);
-    g_string_printf(detail,
-                    "Each time, the host waits %s for the GPU, and then runs its own code for %s "
-                    "before it launches more.",
-                    units_duration(finding->cost_ns / count).text,
-                    units_duration(host_ns / count).text);
+    if (is_inferred)
+        g_string_printf(detail,
+                        "Each time, the host resumes only when a host function signals the end of "
+                        "the GPU's work, %s later. "
+                        "The wait makes no CUDA call, so it is inferred, and lies near this line "
+                        "rather than on it.",
+                        units_duration(finding->cost_ns / count).text);
+    else
+        g_string_printf(
+            detail,
+            "Each time, the host waits %s for the GPU, and then runs its own code for %s "
+            "before it launches more.",
+            units_duration(finding->cost_ns / count).text, units_duration(host_ns / count).text);
     if (inquiry->model->calls.flags[call] & CALL_FLAG_NO_GPU_TIMING) {
         append_untimed_caveat(detail);
         inquiry_leave_unpriced(inquiry, finding, MIN(finding->cost_ns, host_ns));

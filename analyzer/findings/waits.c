@@ -8,6 +8,13 @@ enum {
     MOST_CALLS_AHEAD = 16,
 };
 
+bool call_asks_to_wait(const struct graph *graph, uint32_t call) {
+    enum wait wait = graph->calls.wait[call];
+    return wait == WAIT_STREAM || wait == WAIT_EVENT || wait == WAIT_DEVICE ||
+           (wait == WAIT_OWN_END && graph->model->calls.kind[call] == CALL_COPY &&
+            !(graph->model->calls.flags[call] & CALL_FLAG_ASYNC));
+}
+
 uint32_t sync_straight_after(const struct graph *graph, uint32_t call) {
     for (int i = 0; i <= MOST_CALLS_BETWEEN; i++) {
         call = graph->calls.next[call];

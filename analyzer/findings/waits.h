@@ -9,6 +9,9 @@
     "PyTorch's allocator gave memory back. Drop torch.cuda.empty_cache() from the loop; if it "    \
     "ran short of memory, try PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."
 
+/* Whether it is a sync, or a copy that is meant to block. */
+bool call_asks_to_wait(const struct graph *graph, uint32_t call);
+
 /* The explicit wait that the thread makes straight after the call, or MODEL_NONE. */
 uint32_t sync_straight_after(const struct graph *graph, uint32_t call);
 

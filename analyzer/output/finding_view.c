@@ -11,6 +11,7 @@ enum {
     PLACE_MAX_COLUMNS = 120,
 };
 #define NOTABLE_SHARE 0.05
+#define MOSTLY_SHARE 0.67
 
 static const struct finding *finding_at(const struct report *report, uint32_t index) {
     return report->diagnosis->findings->pdata[index];
@@ -89,7 +90,8 @@ static void print_finding(const struct page *page, const struct report *report,
 static bool is_host_bound(const struct report *report) {
     for (uint32_t i = 0; i < report->diagnosis->findings->len; i++)
         if (g_str_equal(finding_at(report, i)->type->id, "host-bound"))
-            return true;
+            return units_share(finding_at(report, i)->cost_ns, report->diagnosis->working_ns) >=
+                   MOSTLY_SHARE;
     return false;
 }
 

@@ -94,6 +94,7 @@ static int64_t time_after_ns(const struct report *report, int64_t from_ns) {
         from_ns = MIN(from_ns, model->ops.start_ns[0]);
     int64_t time_ns =
         model->end_ns - aftermath_ns(report) - from_ns - tracer_setup_ns(model, from_ns);
+    time_ns -= report->diagnosis->path.part_ns[PATH_SETUP];
     const GArray *costs = report->diagnosis->startup->costs;
     for (uint32_t i = 0; i < costs->len && time_ns > 0; i++) {
         const struct startup_cost *cost = &g_array_index(costs, struct startup_cost, i);
@@ -152,8 +153,14 @@ void verdict_print(struct table_sink *sink, const struct report *report) {
         units_share(tracer_ns, report->model->end_ns - report->model->start_ns) >=
             NOTABLE_TRACER_SHARE)
         g_string_append_printf(text, "tracing %s, ", units_duration(tracer_ns).text);
+    int64_t setup_ns = report->diagnosis->path.part_ns[PATH_SETUP];
     if (startup_ns)
-        g_string_append_printf(text, "start-up %s, then ", units_duration(startup_ns).text);
+        g_string_append_printf(text, "start-up %s, ", units_duration(startup_ns).text);
+    if (setup_ns)
+        g_string_append_printf(text, "%s of Python outside its main loop, ",
+                               units_duration(setup_ns).text);
+    if (startup_ns || setup_ns)
+        g_string_append(text, "then ");
     append_work(text, report, MAX(report->model->start_ns, startup_ns ? startup->end_ns : 0));
     page_paragraph(sink->page, 0, STYLE_BOLD, "%s.", text->str);
 }

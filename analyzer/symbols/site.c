@@ -194,3 +194,15 @@ const struct site *symbols_site(struct symbols *symbols, uint32_t stack) {
     }
     return symbols->sites[stack];
 }
+
+bool symbols_is_through(struct symbols *symbols, uint32_t stack, const char *library) {
+    if (stack == MODEL_NONE)
+        return false;
+    uint32_t frame = MODEL_AT(symbols->model, stacks, model_stack, stack)->native;
+    for (int depth = 0; frame != MODEL_NONE && depth < STACK_MAX_DEPTH; depth++) {
+        if (g_strcmp0(symbols_module_origin(symbols, frame).library, library) == 0)
+            return true;
+        frame = symbols_caller(symbols, frame);
+    }
+    return false;
+}

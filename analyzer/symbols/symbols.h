@@ -34,6 +34,10 @@ struct site {
 /* NULL for MODEL_NONE, and for a stack with no frame of the user's. */
 const struct site *symbols_site(struct symbols *symbols, uint32_t stack);
 
+/* Whether the stack passes through a shared object of this library, such as "PyTorch", at any
+ * depth. */
+bool symbols_is_through(struct symbols *symbols, uint32_t stack, const char *library);
+
 /* The whole stack as a new array of struct source_frame, innermost first, inlined levels too. */
 GArray *symbols_frames(struct symbols *symbols, uint32_t stack);
 

@@ -87,7 +87,7 @@ def test_an_edited_source_is_not_quoted(lab):
     os.utime(lab.folder / "sites.cc", (time.time() + 60,) * 2)
     calls, notes = sites(lab)
     assert calls["cudaMemset"]["line"] == INLINED
-    assert "sites.cc has changed" in notes
+    assert "sites.cc is newer than the run" in notes
 
 
 def test_a_packed_trace_outlives_its_program(lab):

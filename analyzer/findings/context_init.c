@@ -2,6 +2,7 @@
 #include "model/units.h"
 
 #define SLOW_DRIVER_NS 1000000000
+#define SLOW_START_NS INT64_C(5000000000)
 #define NEARLY_ALL 0.9
 
 static char *headline_of(const struct inquiry *inquiry, uint32_t call, int64_t total_ns) {
@@ -46,6 +47,19 @@ static char *detail_of(const struct inquiry *inquiry, const struct startup_cost 
     return g_strchomp(g_string_free(detail, FALSE));
 }
 
+static const char *remedy_for(const struct startup *startup, int64_t total_ns) {
+    if (startup->part_ns[STARTUP_DRIVER] >= SLOW_DRIVER_NS)
+        return "The driver's part is long: turn persistence mode on (nvidia-smi -pm 1, as root), "
+               "and hide unused GPUs with CUDA_VISIBLE_DEVICES.";
+    if (total_ns >= SLOW_START_NS)
+        return "A GPU usually starts in tenths of a second. Look for CUDA_MODULE_LOADING=EAGER or "
+               "a "
+               "CUDA older than 12.2 with large libraries, for PTX being compiled, and for "
+               "persistence mode being off.";
+    return "Every process pays this once, in whichever CUDA call comes first. Keep it out of "
+           "timings; events cannot measure it.";
+}
+
 static void find(struct inquiry *inquiry, const struct finding_type *type) {
     const struct startup *startup = inquiry->diagnosis->startup;
     const struct startup_cost *largest[STARTUP_PART_COUNT] = {0}, *trigger = NULL;
@@ -64,15 +78,10 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
     if (!trigger)
         return;
     struct finding *finding = inquiry_report(inquiry, type, trigger->call);
-    bool is_driver_slow = startup->part_ns[STARTUP_DRIVER] >= SLOW_DRIVER_NS;
     finding->cost_ns = total_ns;
     finding->headline = headline_of(inquiry, trigger->call, total_ns);
     finding->detail = detail_of(inquiry, largest, trigger->call);
-    finding->fix =
-        g_strdup(is_driver_slow ? "The driver's part is long: turn persistence mode on (nvidia-smi "
-                                  "-pm 1, as root), and hide unused GPUs with CUDA_VISIBLE_DEVICES."
-                                : "Every process pays this once, in whichever CUDA call comes "
-                                  "first. Keep it out of timings; events cannot measure it.");
+    finding->fix = g_strdup(remedy_for(startup, total_ns));
 }
 
 const struct finding_type context_init_finding = {

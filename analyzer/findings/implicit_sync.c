@@ -5,6 +5,8 @@
 /* With no GPU times, only a call that takes longer than any free does by itself is known to have
  * waited. */
 #define MOST_OWN_NS 1000000
+#define LEAST_HIDING_NS 20000
+#define MOST_CALLS_BACK 8
 
 static const char *remedy_for(const struct inquiry *inquiry, uint32_t call) {
     const struct model *model = inquiry->model;
@@ -48,18 +50,32 @@ static void describe(struct finding *finding, const struct groups *groups,
     finding->fix = g_strdup(remedy_for(inquiry, call));
 }
 
+/* If a wait just before it left it nothing to wait for, it would take over once that one is fixed.
+ */
+static int64_t hidden_wait_ns(const struct inquiry *inquiry, uint32_t call) {
+    for (int i = 0;
+         i < MOST_CALLS_BACK && (call = inquiry->graph->calls.previous[call]) != MODEL_NONE; i++) {
+        if (inquiry->model->calls.kind[call] == CALL_LAUNCH)
+            break;
+        if (graph_blocked_ns(inquiry->graph, call) >= LEAST_HIDING_NS)
+            return graph_blocked_ns(inquiry->graph, call);
+    }
+    return 0;
+}
+
 static void find(struct inquiry *inquiry, const struct finding_type *type) {
     const struct graph_calls *calls = &inquiry->graph->calls;
     SCOPED_GROUPS groups = groups_new(inquiry);
     for (uint32_t call = 0; call < inquiry->model->calls.count; call++) {
         if (calls->wait[call] != WAIT_IMPLICIT || calls->marks[call] & MARK_LOADS_MODULE ||
-            !inquiry_holds_up_work(inquiry, call))
+            !inquiry_holds_up_unasked(inquiry, call))
             continue;
         int64_t wait_ns = inquiry_wait_ns(inquiry, call);
         bool is_timed = !(inquiry->model->calls.flags[call] & CALL_FLAG_NO_GPU_TIMING);
         if (!is_timed && wait_ns < MOST_OWN_NS)
             continue;
-        struct group *group = groups_add(&groups, call, wait_ns, calls->awaited[call]);
+        struct group *group = groups_add(
+            &groups, call, wait_ns ? wait_ns : hidden_wait_ns(inquiry, call), calls->awaited[call]);
         group_edit(group, call, CHANGE_NO_WAIT, 0);
     }
     /* A call that never had anything to wait for is harmless while the program stays as it is. */

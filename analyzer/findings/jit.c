@@ -26,9 +26,9 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
         group_stalls_steps(&groups, groups_at(&groups, i), detail);
         finding->detail = g_string_free(detail, FALSE);
         finding->fix =
-            library ? g_strdup_printf(
-                          "Use a build of %s made with %s, or keep CUDA_CACHE_PATH between runs.",
-                          library, option.text)
+            library ? g_strdup_printf("Keep CUDA_CACHE_PATH between runs. If %s ships this code, "
+                                      "rather than generates it, use a build made with %s.",
+                                      library, option.text)
                     : g_strdup_printf("Compile with %s.", option.text);
     }
 }

@@ -34,6 +34,7 @@ sources = files(
   'queue_full.c',
   'readback.c',
   'results.c',
+  'set_up_copies.c',
   'single_stream.c',
   'small_copies.c',
   'sticky_error.c',

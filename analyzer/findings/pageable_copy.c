@@ -1,7 +1,4 @@
-#include <string.h>
-
-#include "analysis/allocations.h"
-#include "findings/groups.h"
+#include "findings/set_up_copies.h"
 #include "findings/waits.h"
 #include "model/units.h"
 
@@ -10,9 +7,6 @@
 #define MOST_SCALAR_BYTES 64
 #define LINK_EFFICIENCY 0.8
 #define PINNING_NS_PER_BYTE 0.4
-/* Fewer copies than this, in fewer rounds of work, do not earn back the pinning of a buffer. */
-#define LEAST_REPEATS 8
-#define LEAST_ROUNDS 3
 
 /* A window's edge cuts a copy's time but not its bytes. */
 static bool shows_rate(const struct model *model, uint32_t op) {
@@ -72,7 +66,8 @@ static void consider(struct groups *groups, uint32_t call, double bytes_per_ns) 
     bool is_async = inquiry->model->calls.flags[call] & CALL_FLAG_ASYNC;
     bool blocks_unasked = is_upload ? graph->calls.wait[call] != WAIT_NONE || sync != MODEL_NONE
                                     : is_async && sync == MODEL_NONE;
-    blocks_unasked &= inquiry_holds_up_work(inquiry, call);
+    blocks_unasked &=
+        is_upload ? inquiry_holds_up_work(inquiry, call) : inquiry_holds_up_unasked(inquiry, call);
     if (!blocks_unasked && !is_large)
         return;
 
@@ -94,47 +89,6 @@ static void consider(struct groups *groups, uint32_t call, double bytes_per_ns) 
         group_edit(group, sync, CHANGE_NO_WAIT, 0);
         inquiry->is_explained[sync] = true;
     }
-}
-
-/* 0 where the trace does not show allocations. */
-static uint64_t device_peak_bytes(const struct model *model) {
-    struct allocations *allocations = allocations_new(model);
-    uint64_t bytes = 0;
-    for (guint i = 0; i < allocations->accounts->len; i++)
-        if (account_at(allocations, i)->space == SPACE_DEVICE)
-            bytes += account_at(allocations, i)->peak.bytes;
-    allocations_free(allocations);
-    return bytes;
-}
-
-/* As a model's weights do: the copies fit the device memory in use, so none need be a repeat. */
-static bool fills_memory_once(const struct model *model, const struct group *group,
-                              uint64_t peak_bytes) {
-    uint64_t bytes = 0;
-    for (guint i = 0; i < group->calls->len; i++)
-        bytes += copy_ends_of(model, group_call(group, i)).bytes;
-    return bytes <= peak_bytes;
-}
-
-/* A program's set-up or its final result: no repeats, no work between, and none held up by any. */
-static bool is_one_off(const struct inquiry *inquiry, const struct group *group,
-                       uint64_t peak_bytes) {
-    const struct model *model = inquiry->model;
-    uint32_t round_count = 1;
-    if (group->calls->len >= LEAST_REPEATS && !fills_memory_once(model, group, peak_bytes))
-        return false;
-    for (guint i = 0; i < group->calls->len; i++) {
-        uint32_t call = group_call(group, i), op = model->calls.first_op[call];
-        uint32_t awaited = inquiry->graph->calls.awaited[call];
-        if (op != MODEL_NONE && awaited == op)
-            awaited = inquiry->graph->ops.held_by[op];
-        if (inquiry->is_explained[call] && awaited != MODEL_NONE &&
-            model->ops.kind[awaited] == OP_KERNEL)
-            return false;
-        uint32_t previous = i ? group_call(group, i - 1) : call;
-        round_count += memchr(model->calls.kind + previous, CALL_LAUNCH, call - previous) != NULL;
-    }
-    return round_count < LEAST_ROUNDS;
 }
 
 static const char *remedy_for(const struct inquiry *inquiry, uint32_t call) {
@@ -162,11 +116,15 @@ static void describe(struct finding *finding, const struct inquiry *inquiry,
     GString *detail = g_string_new(NULL);
     g_string_printf(detail, "The driver stages these %s through a buffer of its own",
                     units_bytes(ends.bytes).text);
+    uint32_t sync = inquiry->graph->calls.wait[call] == WAIT_NONE
+                        ? sync_straight_after(inquiry->graph, call)
+                        : MODEL_NONE;
     if (blocks)
         g_string_append_printf(
             detail,
-            ", so %s waits for the stream's earlier work and no other work is issued meanwhile",
-            inquiry_call_name(inquiry, call));
+            ", %s %s waits for the stream's earlier work and no other work is issued meanwhile",
+            sync == MODEL_NONE ? "so" : "and then the same line's",
+            inquiry_call_name(inquiry, sync == MODEL_NONE ? call : sync));
     g_string_append_c(detail, '.');
     if (is_large && op != MODEL_NONE && shows_rate(inquiry->model, op))
         g_string_append_printf(
@@ -192,21 +150,43 @@ static void describe(struct finding *finding, const struct inquiry *inquiry,
     finding->fix = g_strdup(remedy_for(inquiry, call));
 }
 
+static void report(struct groups *groups, struct group *group, const struct finding_type *type,
+                   double bytes_per_ns, bool is_setup) {
+    if (group->worst.op != MODEL_NONE ||
+        inquiry_share(groups->inquiry, group->cost_ns) >= INQUIRY_MENTION_SHARE)
+        describe(group_report(groups, group, type), groups->inquiry, group, bytes_per_ns, is_setup);
+}
+
+static bool is_copy(const struct model *model, uint32_t call) {
+    return model->calls.kind[call] == CALL_COPY && call_took_effect(model, call);
+}
+
+/* One line can stand for all that a library does, so its set-up is taken out first. */
 static void find(struct inquiry *inquiry, const struct finding_type *type) {
     const struct model *model = inquiry->model;
+    SCOPED_GROUPS beside_loop = groups_new(inquiry);
     SCOPED_GROUPS groups = groups_new(inquiry);
     double bytes_per_ns = pinned_bytes_per_ns(model);
+    uint64_t peak_bytes = device_peak_bytes(model);
     for (uint32_t call = 0; call < model->calls.count; call++)
-        if (model->calls.kind[call] == CALL_COPY && call_took_effect(model, call))
-            consider(&groups, call, bytes_per_ns);
-    uint64_t peak_bytes = groups.all->len ? device_peak_bytes(model) : 0;
-    for (guint i = 0; i < groups.all->len; i++) {
-        struct group *group = groups_at(&groups, i);
-        if (group->worst.op != MODEL_NONE ||
-            inquiry_share(inquiry, group->cost_ns) >= INQUIRY_MENTION_SHARE)
-            describe(group_report(&groups, group, type), inquiry, group, bytes_per_ns,
-                     is_one_off(inquiry, group, peak_bytes));
+        if (is_copy(model, call) && is_beside_loop(inquiry, call))
+            consider(&beside_loop, call, bytes_per_ns);
+    g_autoptr(GHashTable) set_ups = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < beside_loop.all->len; i++) {
+        struct group *group = groups_at(&beside_loop, i);
+        if (!copies_move_a_model(inquiry, group, peak_bytes))
+            continue;
+        g_hash_table_add(set_ups, group);
+        report(&beside_loop, group, type, bytes_per_ns, true);
     }
+    for (uint32_t call = 0; call < model->calls.count; call++)
+        if (is_copy(model, call) &&
+            !(is_beside_loop(inquiry, call) &&
+              g_hash_table_contains(set_ups, groups_find(&beside_loop, call))))
+            consider(&groups, call, bytes_per_ns);
+    for (guint i = 0; i < groups.all->len; i++)
+        report(&groups, groups_at(&groups, i), type, bytes_per_ns,
+               copies_are_one_off(inquiry, groups_at(&groups, i), peak_bytes));
 }
 
 const struct finding_type pageable_copy_finding = {

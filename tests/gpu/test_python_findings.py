@@ -1,9 +1,9 @@
-"""Findings in PyTorch programs name the user's own line. These are timed, so they run alone."""
+"""Findings in Python programs name the user's own line. These are timed, so they run alone."""
 
 import importlib.util
 
 import pytest
-from recording import REPLAY, analyze, planted_line, record, site_of
+from recording import JAX_ENV, REPLAY, analyze, planted_line, record, site_of
 
 pytestmark = pytest.mark.skipif(
     not REPLAY and importlib.util.find_spec("torch") is None, reason="no torch"
@@ -40,7 +40,16 @@ def test_a_habit_gets_advice_in_pytorchs_terms(cause, advice):
 def test_uploading_a_model_is_no_warning():
     run = record("torch_habits.py")
     upload = planted_line("torch_habits.py", "nothing")
-    assert run.warnings and upload not in map(site_of, run.warnings), run.text
+    found = [finding for finding in run.report["findings"] if site_of(finding) == upload]
+    assert ("pageable-copy", "info") in [(f["id"], f["severity"]) for f in found], run.text
+    assert upload not in map(site_of, run.warnings), run.text
+
+
+@pytest.mark.skipif(not REPLAY and importlib.util.find_spec("jax") is None, reason="no jax")
+def test_jaxs_wait_for_the_gpu_is_not_called_host_code():
+    run = record("jax_readback.py", env=JAX_ENV)
+    causes = [finding["id"] for finding in run.report["findings"]]
+    assert "kernel-bound" in causes and "host-bound" not in causes, run.text
 
 
 def test_a_servers_rare_stall_is_its_only_warning():

@@ -71,6 +71,31 @@ static void test_implicit_sync(void) {
     review_expect_cure(free_scratch, "implicit-sync", 11);
 }
 
+static void free_before_host_work(struct stage *stage, bool is_fixed) {
+    stage_launch(stage, .stream = 1, .runs = 6000, .line = 10);
+    if (!is_fixed)
+        stage_call(stage, CALL_FREE, .object = 1, .line = 11);
+    stage_sync(stage, .after = 5000, .line = 12);
+}
+
+static void test_implicit_sync_after_the_last_launch(void) {
+    review_expect_cure(free_before_host_work, "implicit-sync", 11);
+}
+
+static void test_implicit_sync_behind_another_wait(void) {
+    struct stage *stage = stage_new();
+    for (uint32_t stream = 1; stream <= 4; stream++) {
+        stage_launch(stage, .stream = stream, .runs = 5000, .line = 10);
+        stage_copy(stage, .stream = stream, .runs = 2, .bytes = 4, .flags = CALL_FLAG_ASYNC,
+                   DOWNLOAD(PAGEABLE), .line = 11);
+        stage_call(stage, CALL_FREE, .object = stream, .line = 12);
+    }
+    g_autoptr(Review) review = review_new(stage_end(stage));
+    review_expect(review, "pageable-copy", SEVERITY_WARNING, 11);
+    review_expect(review, "implicit-sync", SEVERITY_WARNING, 12);
+    assert_near_us(review->combined_saving_ns, 15000, 100);
+}
+
 static void test_implicit_sync_in_light_mode_has_no_saving(void) {
     struct stage *stage = stage_new();
     stage->is_light = true;
@@ -142,6 +167,34 @@ static void test_readback(void) {
     review_expect_cure(log_each_step, "readback", 11);
 }
 
+static void test_readback_by_polling(void) {
+    struct model *model = story_new();
+    for (int at = 0; at < 20000; at += 2000) {
+        story_launch(model, .at = at, .stream = 1, WIDE, .gpu_at = at + 3, .gpu_until = at + 1000);
+        for (int poll = 5; poll <= 1005; poll += 10)
+            story_call(model, CALL_STREAM_QUERY, .at = at + poll, .stream = 1,
+                       .result = poll < 1000 ? 600 : 0, .line = 11);
+    }
+    g_autoptr(Review) review = review_new(model);
+    assert_near_us(review_expect(review, "readback", SEVERITY_WARNING, 11)->saving_ns, 9000, 200);
+}
+
+static void test_readback_through_a_host_function(void) {
+    for (int is_prompt = 0; is_prompt <= 1; is_prompt++) {
+        struct model *model = story_new();
+        for (int at = 0, period = is_prompt ? 3050 : 4000; at < 10 * period; at += period) {
+            story_call(model, CALL_EVENT_RECORD, .at = at, .stream = 2, .object = 1, .line = 9);
+            story_launch(model, .at = at + 90, .stream = 1, WIDE, .gpu_at = at + 93,
+                         .gpu_until = at + 2990, .line = 10);
+            story_call(model, CALL_HOST_FUNCTION, .at = at + 92, .stream = 1, .gpu_at = at + 2995,
+                       .gpu_until = at + 3000, .line = 11);
+        }
+        g_autoptr(Review) review = review_new(model);
+        assert_near_us(review->path.part_ns[PATH_KERNELS], is_prompt ? 28970 : 2897, 10);
+        g_assert_cmpint(review_find(review, "readback") != NULL, ==, is_prompt);
+    }
+}
+
 static void test_a_loop_that_a_clock_paces_has_no_saving(void) {
     static const struct {
         double period;
@@ -160,6 +213,7 @@ static void test_a_loop_that_a_clock_paces_has_no_saving(void) {
         const struct finding *finding = review_expect(
             review, "readback", cases[i].is_paced ? SEVERITY_INFO : SEVERITY_WARNING, 11);
         g_assert_cmpint(finding->saving_ns == MODEL_UNKNOWN_NS, ==, cases[i].is_paced);
+        g_assert_cmpint(!review_find(review, "host-bound"), ==, cases[i].is_paced);
     }
 }
 
@@ -282,12 +336,16 @@ int main(int argc, char **argv) {
     ADD_TEST(test_pageable_copies_that_fill_memory_once_are_set_up);
     ADD_TEST(test_pageable_copy_takes_no_rate_from_a_copy_that_a_window_cut);
     ADD_TEST(test_implicit_sync);
+    ADD_TEST(test_implicit_sync_behind_another_wait);
+    ADD_TEST(test_implicit_sync_after_the_last_launch);
     ADD_TEST(test_implicit_sync_in_light_mode_has_no_saving);
     ADD_TEST(test_waits_on_a_gpu_that_is_busy_anyway_are_not_reported);
     ADD_TEST(test_device_sync);
     ADD_TEST(test_device_sync_may_join_streams);
     ADD_TEST(test_device_sync_may_wait_for_another_gpu);
     ADD_TEST(test_readback);
+    ADD_TEST(test_readback_through_a_host_function);
+    ADD_TEST(test_readback_by_polling);
     ADD_TEST(test_a_loop_that_a_clock_paces_has_no_saving);
     ADD_TEST(test_a_rank_saves_only_with_the_others);
     ADD_TEST(test_launch_blocking);

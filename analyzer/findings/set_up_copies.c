@@ -1,0 +1,80 @@
+#include "findings/set_up_copies.h"
+
+#include <string.h>
+
+#include "analysis/allocations.h"
+#include "model/units.h"
+
+/* Fewer copies than this, in fewer rounds of work, do not earn back the pinning of a buffer. */
+#define LEAST_REPEATS 8
+#define LEAST_ROUNDS 3
+#define LEAST_WAITING_SHARE 0.1
+#define LEAST_WEIGHTS_BYTES (64 << 10) /* a copy, on average */
+#define MOST_CAST_FACTOR 2 /* weights may be kept in half the precision that they arrive in */
+
+uint64_t device_peak_bytes(const struct model *model) {
+    struct allocations *allocations = allocations_new(model);
+    uint64_t bytes = 0;
+    for (guint i = 0; i < allocations->accounts->len; i++)
+        if (account_at(allocations, i)->space == SPACE_DEVICE)
+            bytes += account_at(allocations, i)->peak.bytes;
+    allocations_free(allocations);
+    return bytes;
+}
+
+/* In the direction that has more. */
+static uint64_t bytes_moved(const struct model *model, const struct group *group) {
+    uint64_t up_bytes = 0, down_bytes = 0;
+    for (guint i = 0; i < group->calls->len; i++) {
+        struct copy_ends ends = copy_ends_of(model, group_call(group, i));
+        *(ends.source == MEMORY_PAGEABLE ? &up_bytes : &down_bytes) += ends.bytes;
+    }
+    return MAX(up_bytes, down_bytes);
+}
+
+static bool waits_for_kernels(const struct inquiry *inquiry, const struct group *group) {
+    const struct model *model = inquiry->model;
+    int64_t waited_ns = 0;
+    for (guint i = 0; i < group->calls->len; i++) {
+        uint32_t call = group_call(group, i), op = model->calls.first_op[call];
+        uint32_t awaited = inquiry->graph->calls.awaited[call];
+        if (op != MODEL_NONE && awaited == op)
+            awaited = inquiry->graph->ops.held_by[op];
+        if (inquiry->is_explained[call] && awaited != MODEL_NONE &&
+            model->ops.kind[awaited] == OP_KERNEL)
+            waited_ns += MAX(model->ops.end_ns[awaited] - model->calls.start_ns[call], 0);
+    }
+    return units_share(waited_ns, group->cost_ns) >= LEAST_WAITING_SHARE;
+}
+
+static bool spans_rounds(const struct model *model, const struct group *group) {
+    uint32_t round_count = 1;
+    for (guint i = 1; i < group->calls->len && round_count < LEAST_ROUNDS; i++) {
+        uint32_t previous = group_call(group, i - 1);
+        round_count += memchr(model->calls.kind + previous, CALL_LAUNCH,
+                              group_call(group, i) - previous) != NULL;
+    }
+    return round_count >= LEAST_ROUNDS;
+}
+
+bool is_beside_loop(const struct inquiry *inquiry, uint32_t call) {
+    const struct steps *steps = inquiry->diagnosis->steps;
+    const struct site *site = inquiry_site(inquiry, call);
+    int64_t time_ns = inquiry->model->calls.start_ns[call];
+    return site && site->library && steps->count >= LEAST_REPEATS &&
+           (time_ns < steps->step[0].start_ns || time_ns > steps->step[steps->count - 1].end_ns);
+}
+
+/* Copies that fit the device memory in use may each go to a place of their own. */
+bool copies_are_one_off(const struct inquiry *inquiry, const struct group *group,
+                        uint64_t peak_bytes) {
+    return !waits_for_kernels(inquiry, group) && !spans_rounds(inquiry->model, group) &&
+           (group->calls->len < LEAST_REPEATS || bytes_moved(inquiry->model, group) <= peak_bytes);
+}
+
+bool copies_move_a_model(const struct inquiry *inquiry, const struct group *group,
+                         uint64_t peak_bytes) {
+    uint64_t bytes = bytes_moved(inquiry->model, group);
+    return group->calls->len >= LEAST_REPEATS && bytes / group->calls->len >= LEAST_WEIGHTS_BYTES &&
+           bytes / MOST_CAST_FACTOR <= peak_bytes && !waits_for_kernels(inquiry, group);
+}

@@ -76,6 +76,12 @@ static void before_fork(void) {
     holds_fork_gate = max_depth && pthread_rwlock_timedwrlock(&fork_gate, &deadline) == 0;
 }
 
+/* Bounded, since another fork handler may be waiting for a lock that this thread holds. */
+static bool enter_fork_gate(void) {
+    struct timespec deadline = clock_deadline(CLOCK_REALTIME, NS_PER_S);
+    return pthread_rwlock_timedrdlock(&fork_gate, &deadline) == 0;
+}
+
 static void after_fork_in_parent(void) {
     if (holds_fork_gate)
         pthread_rwlock_unlock(&fork_gate);
@@ -206,7 +212,7 @@ static __attribute__((noinline)) struct site *learn_site(struct site_cache *cach
     uint64_t start_ns = clock_now_ns();
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    bool is_locked = pthread_rwlock_rdlock(&fork_gate) == 0; /* not in this thread's fork handler */
+    bool is_locked = enter_fork_gate();
     struct site *site = add_site(cache, bucket, sp);
     if (is_locked)
         pthread_rwlock_unlock(&fork_gate);
@@ -224,10 +230,12 @@ static struct site *find_site(struct site_cache *cache, const char *sp) {
 }
 
 void stack_native_note_unloads(void) {
-    if (!max_depth || pthread_rwlock_rdlock(&fork_gate) != 0)
+    if (!max_depth)
         return;
+    bool is_locked = enter_fork_gate();
     unsigned long long count = module_unload_count();
-    pthread_rwlock_unlock(&fork_gate);
+    if (is_locked)
+        pthread_rwlock_unlock(&fork_gate);
     if (count != unload_count) {
         unwind.flush_cache(*unwind.space, 0, 0);
         unload_count = count;

@@ -89,6 +89,36 @@ static void fork_beside(void *(*job)(void *)) {
     _exit(0);
 }
 
+static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void take_library_lock(void) {
+    OK(pthread_mutex_lock(&library_lock));
+}
+
+static void release_library_lock(void) {
+    OK(pthread_mutex_unlock(&library_lock));
+}
+
+static void *launch_under_lock(void *unused) {
+    take_library_lock();
+    usleep(300 * 1000);
+    launch(NULL);
+    release_library_lock();
+    return NULL;
+}
+
+/* The handler is older than the tracer's, so it runs after that, and waits for the launch. */
+static void fork_with_a_handler(void) {
+    pthread_t thread;
+    OK(pthread_atfork(take_library_lock, release_library_lock, release_library_lock));
+    launch(NULL);
+    OK(pthread_create(&thread, NULL, launch_under_lock, NULL));
+    usleep(100 * 1000);
+    if (fork() == 0)
+        _exit(0);
+    OK(pthread_join(thread, NULL));
+}
+
 /* Prints how many bytes the second half adds to the heap. */
 static void forget_to_end_ranges(void) {
     size_t before_bytes = 0;
@@ -110,6 +140,8 @@ int main(int argc, char **argv) {
         fork_beside(register_strings);
     if (is(argv[1], "fork-ranges"))
         fork_beside(start_ranges);
+    if (is(argv[1], "fork-handler"))
+        fork_with_a_handler();
     launch(NULL);
     if (is(argv[1], "fork-unwinding"))
         fork_beside(unwind_for_ever);

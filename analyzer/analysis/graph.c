@@ -2,7 +2,8 @@
 #include "analysis/parallel.h"
 #include "model/order.h"
 
-#define ORIGIN_REACH 16 /* handoffs, between other threads, to look back past */
+#define HOST_FUNCTION_LATENCY_NS 1000000 /* the driver's thread has to wake */
+#define ORIGIN_REACH 16                  /* handoffs, between other threads, to look back past */
 
 /* From here on, the passes over the GPU and over the host share nothing that either writes. */
 static void finish_side(guint side, void *graph) {
@@ -114,7 +115,9 @@ int64_t graph_issue_ns(const struct graph *graph, uint32_t call) {
 }
 
 int64_t graph_unexplained_ns(const struct graph *graph, uint32_t op) {
-    int64_t beyond_ns = (int64_t)graph->ops.latency_ns[op] - USUAL_LATENCY_NS;
+    bool is_on_host = graph->model->ops.kind[op] == OP_HOST_FUNCTION;
+    int64_t beyond_ns = (int64_t)graph->ops.latency_ns[op] -
+                        (is_on_host ? HOST_FUNCTION_LATENCY_NS : USUAL_LATENCY_NS);
     if (beyond_ns <= 0)
         return 0;
     uint32_t call = graph->model->ops.call[op];

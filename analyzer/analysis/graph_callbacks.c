@@ -8,8 +8,11 @@
 
 enum {
     LEAST_GAP_NS = 100000,
-    MOST_WAKE_UP_NS = 300000,
+    /* A slow host takes longer to wake a thread, which a longer pause must then vouch for. */
+    USUAL_WAKE_UP_NS = 300000,
     CHANCE_FACTOR = 8,
+    MOST_WAKE_UP_NS = 2000000,
+    SLOW_CHANCE_FACTOR = 16,
 };
 
 static int by_end(gconstpointer a, gconstpointer b, gpointer end_ns) {
@@ -49,7 +52,8 @@ static uint32_t waker_of(const struct graph *graph, const GArray *functions, uin
         return MODEL_NONE;
     uint32_t op = listed[past - 1];
     int64_t lag_ns = start_ns - ops->end_ns[op];
-    bool fits = lag_ns < MOST_WAKE_UP_NS && lag_ns * CHANCE_FACTOR < pause_before_ns(graph, call) &&
+    int64_t factor = lag_ns < USUAL_WAKE_UP_NS ? CHANCE_FACTOR : SLOW_CHANCE_FACTOR;
+    bool fits = lag_ns < MOST_WAKE_UP_NS && lag_ns * factor < pause_before_ns(graph, call) &&
                 ops->call[op] < call;
     return fits ? op : MODEL_NONE;
 }

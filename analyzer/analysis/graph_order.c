@@ -160,6 +160,11 @@ static void hold_by_rules(struct order *order, uint32_t op, uint32_t stream, uin
     graph_set_hold(graph, op, best.hold, best.op, best.via, best.time_ns);
 }
 
+/* A graph's node starts up to a microsecond before the one that it needs is seen to end. */
+static int64_t nearly_ended_ns(const struct model *model, uint32_t op) {
+    return model->ops.end_ns[op] - CLAMP(model_op_ns(model, op) / 3, GPU_SKEW_NS / 4, GPU_SKEW_NS);
+}
+
 /* A graph's edges are not in the trace: a node is taken to need the one that ended just before it.
  */
 static uint32_t issue_ops(struct order *order, uint32_t call, uint32_t stream) {
@@ -169,14 +174,14 @@ static uint32_t issue_ops(struct order *order, uint32_t call, uint32_t stream) {
     uint32_t last = order->model->calls.first_op[call], ended = MODEL_NONE;
     order->running.count = 0;
     for (uint32_t op = last; op != MODEL_NONE; op = ops->next_op[op]) {
-        while (heap_has_due(&order->running, ops->start_ns[op] + GPU_SKEW_NS / 4))
+        while (heap_has_due(&order->running, ops->start_ns[op]))
             ended = heap_pop(&order->running).item;
         if (ended == MODEL_NONE)
             hold_by_rules(order, op, stream, call);
         else
             graph_set_hold(order->graph, op, inner_hold, ended, MODEL_NONE, ops->end_ns[ended]);
         if (ops->next_op[op] != MODEL_NONE)
-            heap_push(&order->running, (struct heap_entry){ops->end_ns[op], op});
+            heap_push(&order->running, (struct heap_entry){nearly_ended_ns(order->model, op), op});
         last = ops->end_ns[op] > ops->end_ns[last] ? op : last;
     }
     uint32_t length = queue_length(order, stream, order->model->calls.end_ns[call]) + 1;

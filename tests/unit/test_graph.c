@@ -107,6 +107,17 @@ static void test_a_delay_on_an_empty_gpu_is_unexplained(void) {
     assert_near_us(review->path.part_ns[PATH_UNEXPLAINED], 5000, 50);
 }
 
+static void test_a_graph_node_may_start_just_before_its_input_ends(void) {
+    struct model *model = story_new();
+    uint32_t id = story_call(model, CALL_GRAPH_LAUNCH, .at = 0, .until = 5, .stream = 1);
+    story_op(model, OP_KERNEL, .correlation = id, .stream = 1, .graph = 1, FULL, .gpu_at = 8,
+             .gpu_until = 1000);
+    story_op(model, OP_KERNEL, .correlation = id, .stream = 1, .graph = 1, FULL, .gpu_at = 999.4,
+             .gpu_until = 2000);
+    g_autoptr(Review) review = review_new(model);
+    assert_hold(review, 1, HOLD_GRAPH_NODE, 0);
+}
+
 static void test_graph_nodes_follow_the_node_that_ended_last(void) {
     struct model *model = story_new();
     uint32_t id = story_call(model, CALL_GRAPH_LAUNCH, .at = 0, .until = 5, .stream = 1);
@@ -296,6 +307,7 @@ int main(int argc, char **argv) {
     ADD_TEST(test_a_full_gpu_is_blamed_on_its_own_kernel);
     ADD_TEST(test_threads_take_turns_to_stage_pageable_copies);
     ADD_TEST(test_a_delay_on_an_empty_gpu_is_unexplained);
+    ADD_TEST(test_a_graph_node_may_start_just_before_its_input_ends);
     ADD_TEST(test_graph_nodes_follow_the_node_that_ended_last);
     ADD_TEST(test_calls_wait_by_rule);
     ADD_TEST(test_calls_wait_by_evidence);

@@ -216,15 +216,6 @@ static GArray *loads_between_calls(const struct startup *startup) {
     return loads;
 }
 
-/* A framework imports and compiles for seconds after CUDA has started, which would dwarf the loop.
- */
-static bool has_python_loop(const struct model *model, const struct steps *steps) {
-    for (uint32_t i = 0; i < model->stacks->len; i++)
-        if (MODEL_AT(model, stacks, model_stack, i)->script != MODEL_NONE)
-            return steps_steady_count(steps) >= LEAST_MAIN_STEPS;
-    return false;
-}
-
 void critical_path_find(struct critical_path *path, const struct graph *graph,
                         const struct startup *startup, const struct steps *steps,
                         const GArray *idle) {
@@ -233,7 +224,9 @@ void critical_path_find(struct critical_path *path, const struct graph *graph,
                                    .call_is_on_path = g_new0(uint8_t, model->calls.count),
                                    .loop_start_ns = INT64_MIN,
                                    .loop_end_ns = INT64_MAX};
-    if (has_python_loop(model, steps)) {
+    /* A framework imports and compiles for seconds after CUDA starts, which would dwarf the loop.
+     */
+    if (graph->is_python && steps_steady_count(steps) >= LEAST_MAIN_STEPS) {
         path->loop_start_ns = steps->step[steps->warmup_count].start_ns;
         path->loop_end_ns = steps->step[steps->count - 1].end_ns;
     }

@@ -111,6 +111,7 @@ struct graph {
     uint32_t queue_depth;    /* how many calls' work a stream takes before the host blocks */
     int64_t usual_launch_ns; /* the median launch call, the tracer's share left out */
     bool launches_block;
+    bool is_python;
     bool lacks_queues; /* a context used more streams than it has hardware queues */
 };
 

@@ -8,6 +8,9 @@
  */
 #define TRACER_PART_OF_WORK_CALL 0.26
 #define TRACER_PART_OF_OTHER_CALL 0.04
+/* Under Python a launch costs 0.6 in all: the rest falls on the code around it, by cold caches. */
+#define TRACER_PART_IN_GAP 0.33
+#define MOST_TRACER_SHARE_OF_GAP 0.25
 #define MOST_USUAL_LAUNCH_NS 20000
 #define SAMPLE_COUNT 4096
 
@@ -75,6 +78,9 @@ static void split_call(struct graph *graph, uint32_t call, int64_t work_call_ns)
     double part = model->calls.first_op[call] != MODEL_NONE ? TRACER_PART_OF_WORK_CALL
                                                             : TRACER_PART_OF_OTHER_CALL;
     bool is_timed = !(model->calls.flags[call] & CALL_FLAG_NO_GPU_TIMING);
+    if (graph->is_python && model->calls.first_op[call] != MODEL_NONE)
+        calls->gap_ns[call] -= (float)MIN(TRACER_PART_IN_GAP * (double)work_call_ns,
+                                          MOST_TRACER_SHARE_OF_GAP * calls->gap_ns[call]);
     /* What the tracer did ahead of a wait cost nothing. */
     int64_t tracer_ns = awaited == MODEL_NONE ? calls->tracer_ns[call] : 0;
     tracer_ns += is_timed ? (int64_t)(part * (double)MIN(work_call_ns, own_ns)) : 0;

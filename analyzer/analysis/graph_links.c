@@ -156,6 +156,13 @@ static bool lacks_queues(const struct model *model) {
     return false;
 }
 
+static bool has_script_stacks(const struct model *model) {
+    for (uint32_t i = 0; i < model->stacks->len; i++)
+        if (MODEL_AT(model, stacks, model_stack, i)->script != MODEL_NONE)
+            return true;
+    return false;
+}
+
 void graph_link_calls(struct graph *graph) {
     chain_calls(graph);
     find_bystanders(graph);
@@ -163,6 +170,7 @@ void graph_link_calls(struct graph *graph) {
     mark_spans(graph);
     number_events(graph);
     graph->launches_block = launches_block(graph->model);
+    graph->is_python = has_script_stacks(graph->model);
 }
 
 static enum wait copy_wait(const struct model *model, uint32_t call) {

@@ -1,6 +1,7 @@
 """Findings in Python programs name the user's own line. These are timed, so they run alone."""
 
 import importlib.util
+import statistics
 
 import pytest
 from recording import JAX_ENV, REPLAY, analyze, planted_line, record, site_of
@@ -10,16 +11,22 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-def test_a_readback_is_named_with_its_line_and_saving():
-    slow = record("torch_readback.py", "untraced")
-    fixed = record("torch_readback.py --fixed", "untraced")
-    traced = record("torch_readback.py")
+def play_readback(turn):
+    """The predicted and the measured saving, in milliseconds."""
+    slow = record("torch_readback.py", "untraced", name=f"readback {turn}")
+    fixed = record("torch_readback.py --fixed", "untraced", name=f"readback fixed {turn}")
+    traced = record("torch_readback.py", name=f"readback {turn}")
     assert traced.results == slow.results == fixed.results
     first = traced.warnings[0]
     assert first["id"] == "readback", traced.text
     assert site_of(first) == planted_line("torch_readback.py", "readback")
-    saved_ms = slow.number("work_ms") - fixed.number("work_ms")
-    assert first["saving_ns"] / 1e6 == pytest.approx(saved_ms, rel=0.25)
+    return first["saving_ns"] / 1e6, slow.number("work_ms") - fixed.number("work_ms")
+
+
+def test_a_readback_is_named_with_its_line_and_saving():
+    """Python's speed differs from one process to the next, so single runs say little."""
+    predicted_ms, saved_ms = map(statistics.median, zip(*map(play_readback, range(5))))
+    assert predicted_ms == pytest.approx(saved_ms, rel=0.25)
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,28 @@ def test_the_one_problem_is_named(desk, name, cause, place):
     assert problems(desk.report(RECORDED / f"{name}.zst")) == [(cause, place)]
 
 
+def test_jaxs_waits_and_compilation_are_not_called_host_code(desk):
+    report = desk.report(RECORDED / "jax_readback.zst")
+    causes = {finding["id"] for finding in report["findings"]}
+    assert "kernel-bound" in causes and not causes & {"host-bound", "gpu-full"}
+    assert report["critical_path"]["setup_ns"] > 1e9
+
+
+def test_pytorch_habits_are_priced_and_uploading_the_model_is_not(desk):
+    findings = desk.report(RECORDED / "torch_habits.zst")["findings"]
+    assert {(f["id"], f["site"]["line"]) for f in findings if f["saving_ns"]} == {
+        ("small-copies", 16),
+        ("pageable-copy", 24),
+        ("readback", 38),
+    }
+
+
+def test_a_verdict_names_the_line_that_has_the_time(desk):
+    findings = desk.report(RECORDED / "streams.zst")["findings"]
+    (verdict,) = [finding for finding in findings if finding["id"] == "kernel-bound"]
+    assert (verdict["site"]["label"], verdict["count"]) == ("streams.cu:51", 30)
+
+
 def test_a_kernel_that_runs_from_cache_has_next_to_no_traffic(desk):
     report = desk.report(RECORDED / "bandwidth_dram.zst")
     (kernel,) = report["kernels"]

@@ -10,6 +10,8 @@
 #define MOST_HANDOVER_NS 30000
 #define MOST_RUNNING 128
 #define LEAST_MAIN_STEPS 5
+#define LEAST_SETUP_NS 20000000
+#define MOST_SETUP_REPEATS 4 /* more is a loop of its own, such as evaluation */
 
 struct walk {
     struct critical_path *path;
@@ -129,6 +131,18 @@ static void charge_call(struct walk *walk, uint32_t call, int64_t from_ns) {
                  from_ns);
 }
 
+static bool is_long_gap_outside_loop(const struct critical_path *path, const struct graph *graph,
+                                     uint32_t call) {
+    return graph->calls.gap_ns[call] >= LEAST_SETUP_NS &&
+           critical_path_is_outside_loop(path, graph_gap_start_ns(graph, call));
+}
+
+bool critical_path_sets_up(const struct critical_path *path, const struct graph *graph,
+                           uint32_t call) {
+    return path->long_gap_counts && is_long_gap_outside_loop(path, graph, call) &&
+           path->long_gap_counts[graph->model->calls.stack[call] + 1] <= MOST_SETUP_REPEATS;
+}
+
 static void charge_gap(struct walk *walk, uint32_t call) {
     int64_t from_ns = graph_gap_start_ns(walk->graph, call), to_ns = walk->cursor_ns;
     uint32_t previous = walk->graph->calls.previous[call];
@@ -147,13 +161,13 @@ static void charge_gap(struct walk *walk, uint32_t call) {
     if (walk->idle->len && to_ns > from_ns)
         charge_some(walk, PATH_IDLE, idle_within_ns(walk->idle, from_ns, to_ns), from_ns);
     charge_until(walk, PATH_AFTER_CUDA, MAX(from_ns, walk->startup->last_use_ns));
-    charge_until(walk,
-                 critical_path_sets_up(walk->path, walk->graph, call) ? PATH_SETUP : PATH_HOST,
-                 MAX(from_ns, walk->startup->end_ns));
+    enum path_part part =
+        critical_path_sets_up(walk->path, walk->graph, call) ? PATH_SETUP : PATH_HOST;
+    charge_until(walk, part, MAX(from_ns, walk->startup->end_ns));
     /* Between the driver's start and the context's, a framework is still importing. */
     bool is_whole =
         walk->model->features & MODEL_HAS_PROCESS_START && !walk->model->health.is_window;
-    charge_until(walk, is_whole ? PATH_BEFORE_CUDA : PATH_HOST, from_ns);
+    charge_until(walk, is_whole ? PATH_BEFORE_CUDA : part, from_ns);
 }
 
 static void walk_call(struct walk *walk) {
@@ -216,6 +230,19 @@ static GArray *loads_between_calls(const struct startup *startup) {
     return loads;
 }
 
+/* A framework imports and compiles for seconds after CUDA starts, which would dwarf the loop. */
+static void survey_setup(struct critical_path *path, const struct graph *graph,
+                         const struct steps *steps) {
+    const struct model *model = graph->model;
+    path->loop_start_ns = steps->step[steps->warmup_count].start_ns;
+    path->loop_end_ns = steps->step[steps->count - 1].end_ns;
+    path->long_gap_counts = g_new0(uint32_t, model->stacks->len + 1);
+    for (uint32_t call = 0; call < model->calls.count; call++)
+        if (!(graph->calls.marks[call] & MARK_NESTED) &&
+            is_long_gap_outside_loop(path, graph, call))
+            path->long_gap_counts[model->calls.stack[call] + 1]++;
+}
+
 void critical_path_find(struct critical_path *path, const struct graph *graph,
                         const struct startup *startup, const struct steps *steps,
                         const GArray *idle) {
@@ -224,12 +251,8 @@ void critical_path_find(struct critical_path *path, const struct graph *graph,
                                    .call_is_on_path = g_new0(uint8_t, model->calls.count),
                                    .loop_start_ns = INT64_MIN,
                                    .loop_end_ns = INT64_MAX};
-    /* A framework imports and compiles for seconds after CUDA starts, which would dwarf the loop.
-     */
-    if (graph->is_python && steps_steady_count(steps) >= LEAST_MAIN_STEPS) {
-        path->loop_start_ns = steps->step[steps->warmup_count].start_ns;
-        path->loop_end_ns = steps->step[steps->count - 1].end_ns;
-    }
+    if (graph->is_python && steps_steady_count(steps) >= LEAST_MAIN_STEPS)
+        survey_setup(path, graph, steps);
     struct walk walk = {path,
                         graph,
                         model,
@@ -257,6 +280,7 @@ void critical_path_find(struct critical_path *path, const struct graph *graph,
 void critical_path_release(struct critical_path *path) {
     g_free(path->op_is_on_path);
     g_free(path->call_is_on_path);
+    g_free(path->long_gap_counts);
 }
 
 static const struct {

@@ -6,8 +6,6 @@
 #include "analysis/startup.h"
 #include "analysis/steps.h"
 
-#define PATH_LEAST_SETUP_NS 20000000
-
 enum path_part {
     PATH_BEFORE_CUDA, /* the program, before its first CUDA call */
     PATH_STARTUP,     /* driver and context */
@@ -33,6 +31,7 @@ struct critical_path {
     uint8_t *op_is_on_path;             /* owned; by operation */
     uint8_t *call_is_on_path;           /* owned; by call: it, and the host work before it */
     int64_t loop_start_ns, loop_end_ns; /* what lies between is no set-up */
+    uint32_t *long_gap_counts; /* owned; by stack plus one: outside the loop; NULL with no loop */
 };
 
 /* idle holds struct idle_period (analysis/idle.h), by start. */
@@ -48,11 +47,8 @@ static inline bool critical_path_is_outside_loop(const struct critical_path *pat
 }
 
 /* Whether the host work before the call is PATH_SETUP. */
-static inline bool critical_path_sets_up(const struct critical_path *path,
-                                         const struct graph *graph, uint32_t call) {
-    return graph->calls.gap_ns[call] >= PATH_LEAST_SETUP_NS &&
-           critical_path_is_outside_loop(path, graph_gap_start_ns(graph, call));
-}
+bool critical_path_sets_up(const struct critical_path *path, const struct graph *graph,
+                           uint32_t call);
 
 /* For people, and as a JSON key without its "_ns". */
 const char *path_part_name(enum path_part part);

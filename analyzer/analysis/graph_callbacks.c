@@ -13,6 +13,13 @@ enum {
     CHANCE_FACTOR = 8,
     MOST_WAKE_UP_NS = 2000000,
     SLOW_CHANCE_FACTOR = 16,
+    LEAST_LEAD = 2,
+};
+
+/* For one call site. A lead is the cases for, less those against. */
+struct evidence {
+    int32_t prompt_lead, following_lead;
+    int64_t pause_ns, lag_ns; /* of the last prompt case */
 };
 
 static int by_end(gconstpointer a, gconstpointer b, gpointer end_ns) {
@@ -21,10 +28,12 @@ static int by_end(gconstpointer a, gconstpointer b, gpointer end_ns) {
 }
 
 /* A new array of uint32_t, in order of end. */
-static GArray *list_host_functions(const struct model_ops *ops) {
+static GArray *list_host_functions(const struct model *model) {
+    const struct model_ops *ops = &model->ops;
     GArray *functions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t op = 0; op < ops->count; op++)
-        if (ops->kind[op] == OP_HOST_FUNCTION && ops->call[op] != MODEL_NONE)
+        if (ops->kind[op] == OP_HOST_FUNCTION && ops->call[op] != MODEL_NONE &&
+            model->calls.kind[ops->call[op]] == CALL_HOST_FUNCTION)
             g_array_append_val(functions, op);
     g_array_sort_with_data(functions, by_end, ops->end_ns);
     return functions;
@@ -58,18 +67,37 @@ static uint32_t waker_of(const struct graph *graph, const GArray *functions, uin
     return fits ? op : MODEL_NONE;
 }
 
+/*
+ * Host work that happens to take as long as the GPU's also ends just after it, every time. But then
+ * the pause is the steadier, where after a wait the lag is.
+ */
+static void weigh(struct evidence *evidence, const struct graph *graph, uint32_t call,
+                  uint32_t op) {
+    evidence->prompt_lead += op == MODEL_NONE ? -1 : 1;
+    if (op == MODEL_NONE)
+        return;
+    int64_t pause_ns = pause_before_ns(graph, call);
+    int64_t lag_ns = graph->model->calls.start_ns[call] - graph->model->ops.end_ns[op];
+    if (evidence->pause_ns)
+        evidence->following_lead +=
+            ABS(pause_ns - evidence->pause_ns) > ABS(lag_ns - evidence->lag_ns) ? 1 : -1;
+    evidence->pause_ns = pause_ns;
+    evidence->lag_ns = lag_ns;
+}
+
 void graph_infer_callback_waits(struct graph *graph) {
     const struct model_calls *calls = &graph->model->calls;
-    g_autoptr(GArray) functions = list_host_functions(&graph->model->ops);
+    g_autoptr(GArray) functions = list_host_functions(graph->model);
     if (!functions->len)
         return;
-    g_autofree int32_t *majorities = g_new0(int32_t, graph->model->stacks->len + 1);
+    g_autofree struct evidence *by_stack = g_new0(struct evidence, graph->model->stacks->len + 1);
     for (uint32_t call = 0; call < calls->count; call++)
         if (pause_before_ns(graph, call))
-            majorities[calls->stack[call] + 1] +=
-                waker_of(graph, functions, call) == MODEL_NONE ? -1 : 1;
+            weigh(&by_stack[calls->stack[call] + 1], graph, call, waker_of(graph, functions, call));
     for (uint32_t call = 0; call < calls->count; call++) {
-        if (majorities[calls->stack[call] + 1] <= 0 || !pause_before_ns(graph, call))
+        const struct evidence *evidence = &by_stack[calls->stack[call] + 1];
+        if (evidence->prompt_lead <= 0 || evidence->following_lead < LEAST_LEAD ||
+            !pause_before_ns(graph, call))
             continue;
         graph->calls.awaited[call] = waker_of(graph, functions, call);
         if (graph->calls.awaited[call] != MODEL_NONE)

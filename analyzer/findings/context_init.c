@@ -3,6 +3,7 @@
 
 #define SLOW_DRIVER_NS 1000000000
 #define SLOW_START_NS INT64_C(5000000000)
+#define LEAST_START_NS 1000000
 #define NEARLY_ALL 0.9
 
 static char *headline_of(const struct inquiry *inquiry, uint32_t call, int64_t total_ns) {
@@ -75,7 +76,8 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
     for (int part = 0; part < STARTUP_PART_COUNT; part++)
         if (largest[part] && (!trigger || part == STARTUP_CONTEXT))
             trigger = largest[part];
-    if (!trigger)
+    /* In a window, a call that could have started CUDA may have found it started. */
+    if (!trigger || (inquiry->model->health.is_window && total_ns < LEAST_START_NS))
         return;
     struct finding *finding = inquiry_report(inquiry, type, trigger->call);
     finding->cost_ns = total_ns;

@@ -50,14 +50,14 @@ static void describe(struct finding *finding, const struct groups *groups,
     finding->fix = g_strdup(remedy_for(inquiry, call));
 }
 
-/* If a wait just before it left it nothing to wait for, it would take over once that one is fixed.
- */
+/* If a faulty wait just before left it nothing to wait for, it takes over once that is fixed. */
 static int64_t hidden_wait_ns(const struct inquiry *inquiry, uint32_t call) {
     for (int i = 0;
          i < MOST_CALLS_BACK && (call = inquiry->graph->calls.previous[call]) != MODEL_NONE; i++) {
         if (inquiry->model->calls.kind[call] == CALL_LAUNCH)
             break;
-        if (graph_blocked_ns(inquiry->graph, call) >= LEAST_HIDING_NS)
+        if (inquiry->is_explained[call] &&
+            graph_blocked_ns(inquiry->graph, call) >= LEAST_HIDING_NS)
             return graph_blocked_ns(inquiry->graph, call);
     }
     return 0;
@@ -74,8 +74,8 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
         bool is_timed = !(inquiry->model->calls.flags[call] & CALL_FLAG_NO_GPU_TIMING);
         if (!is_timed && wait_ns < MOST_OWN_NS)
             continue;
-        struct group *group = groups_add(
-            &groups, call, wait_ns ? wait_ns : hidden_wait_ns(inquiry, call), calls->awaited[call]);
+        struct group *group = groups_add(&groups, call, wait_ns, calls->awaited[call]);
+        group->cost_ns += wait_ns ? 0 : hidden_wait_ns(inquiry, call);
         group_edit(group, call, CHANGE_NO_WAIT, 0);
     }
     /* A call that never had anything to wait for is harmless while the program stays as it is. */

@@ -124,6 +124,16 @@ static uint32_t choose_example(const struct inquiry *inquiry, const struct kerne
     return top ? top->longest_op : kernel->longest_op;
 }
 
+static uint64_t count_launches_at(const struct inquiry *inquiry, const struct site *site,
+                                  string_id kernel) {
+    const struct model *model = inquiry->model;
+    uint64_t count = 0;
+    for (uint32_t op = 0; op < model->ops.count; op++)
+        count += model_op_detail(model, op)->name == kernel &&
+                 inquiry_site(inquiry, model->ops.call[op]) == site;
+    return count;
+}
+
 static void report(struct inquiry *inquiry, const struct finding_type *type, const GArray *profiles,
                    const int64_t *path_ns, int64_t kernels_ns) {
     const struct kernel_profile *top = &g_array_index(profiles, struct kernel_profile, 0);
@@ -131,7 +141,7 @@ static void report(struct inquiry *inquiry, const struct finding_type *type, con
     int64_t working_ns = MAX(inquiry->diagnosis->working_ns, kernels_ns);
     uint32_t example = choose_example(inquiry, top);
     struct finding *finding = inquiry_report(inquiry, type, inquiry->model->ops.call[example]);
-    finding->count = top->count;
+    finding->count = count_launches_at(inquiry, finding->site, top->name);
     finding->cost_ns = path_ns[top->name];
     finding->example.op = example;
     struct units_text share = units_percent(units_share(kernels_ns, working_ns));

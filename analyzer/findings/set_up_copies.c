@@ -9,6 +9,7 @@
 #define LEAST_REPEATS 8
 #define LEAST_ROUNDS 3
 #define LEAST_WAITING_SHARE 0.1
+#define LEAST_WORK_SHARE 0.1
 #define LEAST_WEIGHTS_BYTES (64 << 10) /* a copy, on average */
 #define MOST_CAST_FACTOR 2 /* weights may be kept in half the precision that they arrive in */
 
@@ -57,12 +58,37 @@ static bool spans_rounds(const struct model *model, const struct group *group) {
     return round_count >= LEAST_ROUNDS;
 }
 
-bool is_beside_loop(const struct inquiry *inquiry, uint32_t call) {
+static bool lies_beside_loop(const struct inquiry *inquiry, uint32_t call) {
     const struct steps *steps = inquiry->diagnosis->steps;
-    const struct site *site = inquiry_site(inquiry, call);
     int64_t time_ns = inquiry->model->calls.start_ns[call];
-    return site && site->library && steps->count >= LEAST_REPEATS &&
+    return steps->count >= LEAST_REPEATS &&
            (time_ns < steps->step[0].start_ns || time_ns > steps->step[steps->count - 1].end_ns);
+}
+
+bool is_beside_loop(const struct inquiry *inquiry, uint32_t call) {
+    const struct site *site = lies_beside_loop(inquiry, call) ? inquiry_site(inquiry, call) : NULL;
+    return site && site->library;
+}
+
+/* Weights are at most converted as they arrive. A batch is worked on, and its result read. */
+static bool has_work_between(const struct inquiry *inquiry, const struct group *group) {
+    const struct model *model = inquiry->model;
+    int64_t kernel_ns = 0;
+    guint result_count = 0;
+    for (guint i = 1; i < group->calls->len; i++) {
+        int64_t before_ns = kernel_ns;
+        for (uint32_t call = group_call(group, i - 1) + 1; call < group_call(group, i); call++) {
+            uint32_t op = model->calls.first_op[call];
+            if (op == MODEL_NONE || !lies_beside_loop(inquiry, call))
+                continue;
+            if (model->ops.kind[op] == OP_KERNEL)
+                kernel_ns += model_op_ns(model, op);
+            else if (model->calls.kind[call] == CALL_COPY && kernel_ns > before_ns)
+                result_count += memory_is_host(copy_ends_of(model, call).destination);
+        }
+    }
+    return units_share(kernel_ns, group->cost_ns) >= LEAST_WORK_SHARE ||
+           2 * result_count >= group->calls->len;
 }
 
 /* Copies that fit the device memory in use may each go to a place of their own. */
@@ -76,5 +102,6 @@ bool copies_move_a_model(const struct inquiry *inquiry, const struct group *grou
                          uint64_t peak_bytes) {
     uint64_t bytes = bytes_moved(inquiry->model, group);
     return group->calls->len >= LEAST_REPEATS && bytes / group->calls->len >= LEAST_WEIGHTS_BYTES &&
-           bytes / MOST_CAST_FACTOR <= peak_bytes && !waits_for_kernels(inquiry, group);
+           bytes / MOST_CAST_FACTOR <= peak_bytes && !waits_for_kernels(inquiry, group) &&
+           !has_work_between(inquiry, group);
 }

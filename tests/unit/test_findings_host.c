@@ -96,6 +96,18 @@ static void test_implicit_sync_behind_another_wait(void) {
     assert_near_us(review->combined_saving_ns, 15000, 100);
 }
 
+static void test_a_free_after_a_sync_stalls_no_step(void) {
+    struct stage *stage = stage_new();
+    for (uint32_t step = 1; step <= 100; step++) {
+        stage_launch(stage, .runs = step % 50 ? 2000 : 20000, WIDE, .line = 10);
+        stage_sync(stage, .line = 11);
+        if (step % 50 == 0)
+            stage_call(stage, CALL_FREE, .object = step, .line = 12);
+    }
+    g_autoptr(Review) review = review_new(stage_end(stage));
+    review_expect_no_warning(review);
+}
+
 static void test_implicit_sync_in_light_mode_has_no_saving(void) {
     struct stage *stage = stage_new();
     stage->is_light = true;
@@ -179,19 +191,22 @@ static void test_readback_by_polling(void) {
     assert_near_us(review_expect(review, "readback", SEVERITY_WARNING, 11)->saving_ns, 9000, 200);
 }
 
+/* Kernels take 2,900 to 2,960 us. A host that does not wait happens to take a little longer. */
 static void test_readback_through_a_host_function(void) {
-    for (int is_prompt = 0; is_prompt <= 1; is_prompt++) {
+    for (int waits = 0; waits <= 1; waits++) {
         struct model *model = story_new();
-        for (int at = 0, period = is_prompt ? 3050 : 4000; at < 10 * period; at += period) {
+        for (int step = 0, at = 0; step < 10; step++) {
+            int done = at + 3000 + step % 2 * 60;
             story_call(model, CALL_EVENT_RECORD, .at = at, .stream = 2, .object = 1, .line = 9);
             story_launch(model, .at = at + 90, .stream = 1, WIDE, .gpu_at = at + 93,
-                         .gpu_until = at + 2990, .line = 10);
-            story_call(model, CALL_HOST_FUNCTION, .at = at + 92, .stream = 1, .gpu_at = at + 2995,
-                       .gpu_until = at + 3000, .line = 11);
+                         .gpu_until = done - 7, .line = 10);
+            story_call(model, CALL_HOST_FUNCTION, .at = at + 92, .stream = 1, .gpu_at = done - 5,
+                       .gpu_until = done, .line = 11);
+            at = waits ? done + 50 : at + 3110;
         }
         g_autoptr(Review) review = review_new(model);
-        assert_near_us(review->path.part_ns[PATH_KERNELS], is_prompt ? 28970 : 2897, 10);
-        g_assert_cmpint(review_find(review, "readback") != NULL, ==, is_prompt);
+        assert_near_us(review->path.part_ns[PATH_KERNELS], waits ? 29300 : 2960, 10);
+        g_assert_cmpint(review_find(review, "readback") != NULL, ==, waits);
     }
 }
 
@@ -338,6 +353,7 @@ int main(int argc, char **argv) {
     ADD_TEST(test_implicit_sync);
     ADD_TEST(test_implicit_sync_behind_another_wait);
     ADD_TEST(test_implicit_sync_after_the_last_launch);
+    ADD_TEST(test_a_free_after_a_sync_stalls_no_step);
     ADD_TEST(test_implicit_sync_in_light_mode_has_no_saving);
     ADD_TEST(test_waits_on_a_gpu_that_is_busy_anyway_are_not_reported);
     ADD_TEST(test_device_sync);

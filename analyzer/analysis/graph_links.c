@@ -156,10 +156,18 @@ static bool lacks_queues(const struct model *model) {
     return false;
 }
 
-static bool has_script_stacks(const struct model *model) {
-    for (uint32_t i = 0; i < model->stacks->len; i++)
-        if (MODEL_AT(model, stacks, model_stack, i)->script != MODEL_NONE)
+/* By file name, since an exported C program's lines come back as script frames too. */
+static bool runs_python(const struct model *model) {
+    for (uint32_t i = 0; i < model->stacks->len; i++) {
+        uint32_t script = MODEL_AT(model, stacks, model_stack, i)->script;
+        const struct model_frame *frame =
+            script == MODEL_NONE ? NULL : MODEL_AT(model, frames, model_frame, script);
+        if (!frame || !frame->symbol_count)
+            continue;
+        string_id file = MODEL_AT(model, symbols, model_symbol, frame->first_symbol)->file;
+        if (g_str_has_suffix(model_string(model, file), ".py"))
             return true;
+    }
     return false;
 }
 
@@ -170,7 +178,7 @@ void graph_link_calls(struct graph *graph) {
     mark_spans(graph);
     number_events(graph);
     graph->launches_block = launches_block(graph->model);
-    graph->is_python = has_script_stacks(graph->model);
+    graph->is_python = runs_python(graph->model);
 }
 
 static enum wait copy_wait(const struct model *model, uint32_t call) {

@@ -69,10 +69,11 @@ char *inquiry_describe_op(const struct inquiry *inquiry, uint32_t op) {
 
 bool inquiry_is_through(const struct inquiry *inquiry, uint32_t call, const char *library) {
     const struct site *site = inquiry_site(inquiry, call);
+    if (call == MODEL_NONE || (site && !site->library))
+        return false;
     /* Under Lightning or Transformers the advice is still PyTorch's. */
-    return call != MODEL_NONE && (!site || site->library) &&
-           ((site && g_str_equal(site->library, library)) ||
-            symbols_is_through(inquiry->symbols, inquiry->model->calls.stack[call], library));
+    return (site && g_str_equal(site->library, library)) ||
+           symbols_is_through(inquiry->symbols, inquiry->model->calls.stack[call], library);
 }
 
 int64_t inquiry_wait_ns(const struct inquiry *inquiry, uint32_t call) {

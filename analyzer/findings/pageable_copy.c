@@ -53,9 +53,6 @@ static void consider(struct groups *groups, uint32_t call, double bytes_per_ns) 
     const struct graph *graph = inquiry->graph;
     struct copy_ends ends = copy_ends_of(inquiry->model, call);
     bool is_upload = ends.source == MEMORY_PAGEABLE, is_large = ends.bytes >= LEAST_SLOWED_BYTES;
-    if (memory_is_host(ends.source) == memory_is_host(ends.destination) ||
-        (!is_upload && ends.destination != MEMORY_PAGEABLE))
-        return;
     /* A download that the program itself waits for is a readback. A framework's upload ends in a
      * sync. */
     uint32_t sync = sync_straight_after(graph, call);
@@ -71,13 +68,11 @@ static void consider(struct groups *groups, uint32_t call, double bytes_per_ns) 
     if (!blocks_unasked && !is_large)
         return;
 
-    uint32_t op = inquiry->model->calls.first_op[call], awaited = graph->calls.awaited[call];
+    uint32_t op = inquiry->model->calls.first_op[call];
     int64_t cost_ns = model_call_ns(inquiry->model, call);
     if (blocks_unasked && sync != MODEL_NONE)
         cost_ns += inquiry_wait_ns(inquiry, sync);
-    struct group *group =
-        groups_add(groups, call, cost_ns,
-                   awaited == op && op != MODEL_NONE ? graph->ops.held_by[op] : awaited);
+    struct group *group = groups_add(groups, call, cost_ns, op_ahead_of_copy(graph, call));
     if (is_large && op != MODEL_NONE)
         speed_up(group, inquiry, call, bytes_per_ns);
     if (!blocks_unasked)
@@ -157,20 +152,34 @@ static void report(struct groups *groups, struct group *group, const struct find
         describe(group_report(groups, group, type), groups->inquiry, group, bytes_per_ns, is_setup);
 }
 
-static bool is_copy(const struct model *model, uint32_t call) {
-    return model->calls.kind[call] == CALL_COPY && call_took_effect(model, call);
+/* A new array of uint32_t: the calls that copy between pageable memory and the device. */
+static GArray *list_pageable_copies(const struct model *model) {
+    GArray *copies = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t call = 0; call < model->calls.count; call++) {
+        if (model->calls.kind[call] != CALL_COPY || !call_took_effect(model, call))
+            continue;
+        struct copy_ends ends = copy_ends_of(model, call);
+        if (memory_is_host(ends.source) != memory_is_host(ends.destination) &&
+            (ends.source == MEMORY_PAGEABLE || ends.destination == MEMORY_PAGEABLE))
+            g_array_append_val(copies, call);
+    }
+    return copies;
 }
 
 /* One line can stand for all that a library does, so its set-up is taken out first. */
 static void find(struct inquiry *inquiry, const struct finding_type *type) {
     const struct model *model = inquiry->model;
+    g_autoptr(GArray) copies = list_pageable_copies(model);
+    if (!copies->len)
+        return;
+    const uint32_t *calls = (const uint32_t *)copies->data;
     SCOPED_GROUPS beside_loop = groups_new(inquiry);
     SCOPED_GROUPS groups = groups_new(inquiry);
     double bytes_per_ns = pinned_bytes_per_ns(model);
     uint64_t peak_bytes = device_peak_bytes(model);
-    for (uint32_t call = 0; call < model->calls.count; call++)
-        if (is_copy(model, call) && is_beside_loop(inquiry, call))
-            consider(&beside_loop, call, bytes_per_ns);
+    for (guint i = 0; i < copies->len; i++)
+        if (is_beside_loop(inquiry, calls[i]))
+            consider(&beside_loop, calls[i], bytes_per_ns);
     g_autoptr(GHashTable) set_ups = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < beside_loop.all->len; i++) {
         struct group *group = groups_at(&beside_loop, i);
@@ -179,11 +188,10 @@ static void find(struct inquiry *inquiry, const struct finding_type *type) {
         g_hash_table_add(set_ups, group);
         report(&beside_loop, group, type, bytes_per_ns, true);
     }
-    for (uint32_t call = 0; call < model->calls.count; call++)
-        if (is_copy(model, call) &&
-            !(is_beside_loop(inquiry, call) &&
-              g_hash_table_contains(set_ups, groups_find(&beside_loop, call))))
-            consider(&groups, call, bytes_per_ns);
+    for (guint i = 0; i < copies->len; i++)
+        if (!is_beside_loop(inquiry, calls[i]) ||
+            !g_hash_table_contains(set_ups, groups_find(&beside_loop, calls[i])))
+            consider(&groups, calls[i], bytes_per_ns);
     for (guint i = 0; i < groups.all->len; i++)
         report(&groups, groups_at(&groups, i), type, bytes_per_ns,
                copies_are_one_off(inquiry, groups_at(&groups, i), peak_bytes));

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/allocations.h"
+#include "findings/waits.h"
 #include "model/units.h"
 
 /* Fewer copies than this, in fewer rounds of work, do not earn back the pinning of a buffer. */
@@ -37,10 +38,7 @@ static bool waits_for_kernels(const struct inquiry *inquiry, const struct group 
     const struct model *model = inquiry->model;
     int64_t waited_ns = 0;
     for (guint i = 0; i < group->calls->len; i++) {
-        uint32_t call = group_call(group, i), op = model->calls.first_op[call];
-        uint32_t awaited = inquiry->graph->calls.awaited[call];
-        if (op != MODEL_NONE && awaited == op)
-            awaited = inquiry->graph->ops.held_by[op];
+        uint32_t call = group_call(group, i), awaited = op_ahead_of_copy(inquiry->graph, call);
         if (inquiry->is_explained[call] && awaited != MODEL_NONE &&
             model->ops.kind[awaited] == OP_KERNEL)
             waited_ns += MAX(model->ops.end_ns[awaited] - model->calls.start_ns[call], 0);

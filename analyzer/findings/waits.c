@@ -37,6 +37,11 @@ uint32_t sync_of_copy(const struct inquiry *inquiry, uint32_t copy) {
                : MODEL_NONE;
 }
 
+uint32_t op_ahead_of_copy(const struct graph *graph, uint32_t copy) {
+    uint32_t op = graph->model->calls.first_op[copy], awaited = graph->calls.awaited[copy];
+    return op != MODEL_NONE && awaited == op ? graph->ops.held_by[op] : awaited;
+}
+
 struct host_turn host_turn_after(const struct graph *graph, uint32_t call) {
     const struct model_calls *calls = &graph->model->calls;
     struct host_turn turn = {0};

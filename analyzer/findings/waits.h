@@ -18,6 +18,9 @@ uint32_t sync_straight_after(const struct graph *graph, uint32_t call);
 /* The stream sync that comes next and makes this copy a blocking one, or MODEL_NONE. */
 uint32_t sync_of_copy(const struct inquiry *inquiry, uint32_t copy);
 
+/* The other work that a blocking copy waited for, or MODEL_NONE. */
+uint32_t op_ahead_of_copy(const struct graph *graph, uint32_t copy);
+
 struct host_turn {
     int64_t code_ns, allocating_ns;
 };

@@ -8,6 +8,7 @@ enum {
     MAX_LINES = 60,
     FOOTER_LINES = 3,     /* a blank one, and two on a narrow terminal */
     SUMMARY_MAX_ROWS = 5, /* `stats` has the rest */
+    MAJOR_KERNEL_DIVISOR = 5,
 };
 
 struct report {
@@ -26,11 +27,19 @@ static enum rank native_filler(const struct report *report) {
     return report->result->steps.script ? RANK_ON_REQUEST : RANK_FILLER;
 }
 
+/* A kernel just short of a verdict may still be the cause, as one that repeats its work is. */
+static enum rank top_kernel_rank(const struct result *result) {
+    const struct result_profile *top = result->memory.top_kernel;
+    return top && top->figures.total_ns >= result->totals.working_ns / MAJOR_KERNEL_DIVISOR
+               ? RANK_ANSWER
+               : RANK_EVIDENCE;
+}
+
 static void lay_out_time(const struct report *report, bool shows_all) {
     const struct result *result = report->result;
     time_parts_print(section(report, RANK_ON_REQUEST, RANK_ANSWER)->page, result);
     host_print(section(report, RANK_ON_REQUEST, RANK_NOTE)->page, result);
-    top_kernel_print(section(report, RANK_ON_REQUEST, RANK_EVIDENCE)->page, result);
+    top_kernel_print(section(report, RANK_ON_REQUEST, top_kernel_rank(result))->page, result);
     startup_print(section(report, RANK_ON_REQUEST, RANK_EVIDENCE), result, shows_all);
     first_launches_print(section(report, RANK_ON_REQUEST, RANK_EVIDENCE), result, shows_all);
     timers_print(section(report, native_filler(report), RANK_NOTE), result);

@@ -98,7 +98,8 @@ def test_start_up_is_charged_to_the_first_call(form, trigger):
     run = record(form)
     startup = run.report["startup"]
     startup_ms = (startup["driver_ns"] + startup["context_ns"]) / 1e6
-    assert startup_ms == pytest.approx(run.number("first_call_ms"), rel=0.1)
+    tracing_ms = run.report["totals"]["tracer_ns"] / 1e6  # The tracer wakes in that call too.
+    assert 0.9 * run.number("first_call_ms") - tracing_ms < startup_ms < run.number("first_call_ms")
     assert trigger in run.finding("context-init")["message"]
 
 

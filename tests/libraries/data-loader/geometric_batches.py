@@ -11,7 +11,7 @@ graphs = [
     Data(torch.rand(30, 32), torch.randint(30, (2, 90)), y=torch.randint(4, (1,)))
     for _ in range(40 * BATCH)
 ]
-workers = {"num_workers": 3, "persistent_workers": True} if FIXED else {}
+workers = {"num_workers": 2, "persistent_workers": True} if FIXED else {}
 loader = DataLoader(graphs, BATCH, shuffle=True, **workers)
 model = GraphSAGE(32, 128, 3, 4).cuda()
 optimizer = torch.optim.Adam(model.parameters())

@@ -1,22 +1,26 @@
-"""Release 0.1's recordings still open whole, and whatever worked against it still works.
+"""Each release's recordings still open whole, and whatever worked against it still works.
 
-The files in release-0.1/ hold what that release gave. They are never written anew.
+The files in a release-*/ folder hold what that release added. They are never written anew.
 """
 
+import fcntl
 import hashlib
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from conftest import FAKE
+from conftest import BUILD, FAKE, unsanitized
 from foreign import CORPUS, RECORDED, varied_run
 
-PINNED = Path(__file__).parent / "release-0.1"
+HERE = Path(__file__).parent
 
 
 def pinned(name):
-    lines = (PINNED / name).read_text().splitlines()
+    """The rows of every release's list of that name."""
+    paths = sorted(HERE.glob(f"release-*/{name}"))
+    lines = [line for path in paths for line in path.read_text().splitlines()]
     rows = [line.split() for line in lines if not line.startswith("#")]
     assert rows
     return rows
@@ -27,11 +31,13 @@ def digest(path):
 
 
 def old_recordings():
-    """Each one's path by its name in 0.1. They are known by their content, so they may move."""
-    paths = {digest(path): path for folder in (RECORDED, CORPUS) for path in folder.rglob("*.zst")}
+    """Each one's path by its pinned name. They are known by their content, so they may move."""
+    files = [*RECORDED.rglob("*.zst"), *RECORDED.rglob("*.gz"), *CORPUS.rglob("*.zst")]
+    paths = {digest(path): path for path in files}
     rows = pinned("recordings.txt")
     gone = [name for name, content, *_ in rows if content not in paths]
-    assert not gone, "keep these in tests/recorded/release-0.1/ when you record them again"
+    assert not gone, "keep these in tests/recorded/release-VERSION/ when you record them again"
+    assert len({name for name, *_ in rows}) == len(rows), "two recordings have one name"
     return {name: paths[content] for name, content, *_ in rows}
 
 
@@ -51,17 +57,31 @@ def test_every_recording_opens_whole(desk):
 def inputs(desk):
     """A desk with the files that the pinned command lines name."""
     for name, path in old_recordings().items():
-        (desk.folder / f"{name}.zst").write_bytes(path.read_bytes())
+        (desk.folder / name).parent.mkdir(exist_ok=True)
+        (desk.folder / f"{name}{path.suffix}").write_bytes(path.read_bytes())
+    desk.synthesize("drifting.zst", "--kernels", 100_000, "--chunk-rows", 5000, "--leak", 2**20)
     varied_run().write(desk.folder / "nsys.sqlite")
     varied_run().write(desk.folder / "kineto.json")
     (desk.folder / "text.txt").write_text("This is no trace.\n")
-    return desk
+    with open(desk.folder / "torch_asleep.zst") as writer:
+        fcntl.flock(writer, fcntl.LOCK_EX)  # So `watch` takes its program to be running.
+        yield desk
+
+
+def assert_statuses(name, run):
+    expected = {" ".join(words): int(status) for status, *words in pinned(name)}
+    assert {line: run(*line.split(), status=None).returncode for line in expected} == expected
 
 
 def test_commands_flags_and_exit_codes(inputs):
-    expected = {" ".join(words): int(status) for status, *words in pinned("commands.txt")}
-    ran = {line: inputs.analyze(*line.split(), status=None).returncode for line in expected}
-    assert ran == expected
+    assert_statuses("commands.txt", inputs.analyze)
+
+
+@unsanitized
+def test_the_gputrace_command(lab):
+    (lab.folder / "puppet").symlink_to(lab.program("puppet"))
+    (lab.folder / "text.txt").write_text("This is no program.\n")
+    assert_statuses("gputrace.txt", partial(lab.run, BUILD / "preload/gputrace", traced=False))
 
 
 def key_paths(value, path=""):
@@ -126,7 +146,7 @@ def test_finding_ids(desk):
 
 
 def effect(lab, setting):
-    """The trace's name, its kernels, whether it has DRAM samples, and what the tracer said."""
+    """The trace's name, kernels and DRAM samples, what the tracer said, and the sampler's rate."""
     name, value = setting.split("=")
     said = lab.play("launch=3 nap=30 sync", **{name: value}).stderr
     lines = ["silent", "one-line", "more"][min(said.count("\n"), 2)]
@@ -136,10 +156,12 @@ def effect(lab, setting):
     if any("rebuild libtrace.so" in note.text for note in records.of("note")):
         pytest.skip("these headers have no PM sampling")
     where = f"{Path(trace).parent}/*" if "/" in trace else trace
-    return [where, str(len(records.of("kernel"))), "dram" if records.of("sample") else "-", speech]
+    dram = "dram" if records.of("sample") else "-"
+    rates = [f"{10**9 // row.period_ns}hz" for row in records.of("sampling")] or ["-"]
+    return [where, str(len(records.of("kernel"))), dram, speech, rates[-1]]
 
 
 @pytest.mark.parametrize("row", pinned("variables.txt"), ids=lambda row: row[0])
 def test_variables(lab, row):
     setting, *expected = row
-    assert effect(lab, setting) == expected
+    assert effect(lab, setting)[: len(expected)] == expected  # 0.1 has no rate.

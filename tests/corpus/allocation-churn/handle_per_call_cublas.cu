@@ -12,6 +12,7 @@ static void add_square(const float *a, float *c, cublasHandle_t kept) {
     if (!kept) {
         cublasCreate(&blas); // planted: allocation-churn
     }
+    cublasSetMathMode(blas, CUBLAS_TF32_TENSOR_OP_MATH);
     cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, N, N, N, &one, a, N, a, N, &one, c, N);
     CHECK(cudaStreamSynchronize(nullptr));
     if (!kept) {

@@ -1,5 +1,6 @@
 // Six Monte Carlo replicas have a stream each, but each one's sample count for the round is set
 // with cudaMemcpyToSymbol. Fixed: cudaMemcpyToSymbolAsync in the replica's stream.
+// undecidable: the kernels read the symbol, and no argument shows which part.
 #include "textbook_kernels.cuh"
 
 constexpr int REPLICAS = 6, ROUNDS = 10;

@@ -1,5 +1,6 @@
 // Two models are captured as graphs, and one is replayed in stream 0, so they take turns.
 // Fixed: each is replayed in the stream that captured it.
+// undecidable: both graphs are given one array, and an index into it.
 #include "simulations.cuh"
 
 constexpr int FRAMES = 45;

@@ -15,7 +15,10 @@ __global__ void add_exposure(unsigned *stack, const char *image, size_t pitch) {
 
 int main(int argc, char **argv) {
     const bool fixed = Options(argc, argv).has("--fixed");
-    std::vector<Pixel> sensor(size_t(SENSOR) * ROWS, 3);
+    std::vector<Pixel> sensor(size_t(SENSOR) * (ROWS + EXPOSURES));
+    for (size_t i = 0; i < sensor.size(); i++) {
+        sensor[i] = i / SENSOR; // The sky drifts by a row in each exposure.
+    }
     const size_t w = CROP * sizeof(Pixel), stride = SENSOR * sizeof(Pixel);
     const Pixel *src = sensor.data() + 32;
     char *dst;
@@ -24,15 +27,16 @@ int main(int argc, char **argv) {
     unsigned *stack = device_array<unsigned>(CROP * ROWS);
     cudaStream_t s = make_stream();
     if (fixed) {
-        CHECK(cudaHostRegister(sensor.data(), stride * ROWS, cudaHostRegisterDefault));
+        CHECK(
+            cudaHostRegister(sensor.data(), stride * (ROWS + EXPOSURES), cudaHostRegisterDefault));
     }
     load_kernels(add_exposure);
 
     const double start_ms = start_work();
-    for (int exposure = 0; exposure < EXPOSURES; exposure++) {
+    for (int exposure = 0; exposure < EXPOSURES; exposure++, src += SENSOR) {
         CHECK(cudaMemcpy2DAsync(dst, p, src, stride, w, ROWS, UP, s)); // planted: pageable-copy
         add_exposure<<<dim3(CROP / THREADS, ROWS), THREADS, 0, s>>>(stack, dst, p);
     }
     stop_work(start_ms);
-    return finish(fetch(stack + CROP * ROWS - 1) == 3 * EXPOSURES);
+    return finish(fetch(stack + CROP * ROWS - 1) == (ROWS - 2) * EXPOSURES + sum_to(EXPOSURES));
 }

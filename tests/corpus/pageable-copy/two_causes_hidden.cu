@@ -10,6 +10,9 @@ int main(int argc, char **argv) {
     Lane lanes[4];
     float *all_flags = device_cells(4 * THREADS);
     float *results = host_cells(4, fixed);
+    if (fixed) {
+        kept_arrays.pop_back(); // The checksum cannot read the slow form's.
+    }
     load_kernels(solve);
 
     const double start_ms = start_work();

@@ -4,7 +4,7 @@
 #include "base/heap.h"
 
 enum {
-    MAX_RACING_CALLS = 64,    /* bounds the search for other threads' launches that a sync outran */
+    MAX_RACING_CALLS = 64,    /* bounds the search for other threads' launches that race with a sync */
     MAX_FENCED_CONTEXTS = 64, /* they are bits of a word */
     CERTAIN_WAIT_SKEW_NS = 100 * HOST_SKEW_NS, /* only clocks this far apart disprove a sync */
 };
@@ -249,6 +249,26 @@ static bool outran_launches(const struct order *order, uint32_t call, uint32_t s
     return true;
 }
 
+/* A device-wide wait takes in other threads' launches that reach the driver just after it began. */
+static void take_racing_launches(const struct order *order, uint32_t call,
+                                 struct release *awaited) {
+    const struct model *model = order->model;
+    int64_t end_ns = model->calls.end_ns[call];
+    if (awaited->op == MODEL_NONE || awaited->time_ns > end_ns - MIN_WAITING_GAP_NS)
+        return;
+    uint32_t end = MIN(model->calls.count, call + 1 + MAX_RACING_CALLS);
+    for (uint32_t later = call + 1; later < end && model->calls.start_ns[later] < awaited->time_ns;
+         later++) {
+        uint32_t op = model->calls.first_op[later];
+        if (op != MODEL_NONE && model->ops.end_ns[op] <= end_ns &&
+            model->ops.end_ns[op] > end_ns - MIN_WAITING_GAP_NS &&
+            context_of(order, model->ops.stream[op]) ==
+                context_of(order, model->ops.stream[awaited->op]))
+            take_later(awaited, (struct release){model->ops.end_ns[op], op, MODEL_NONE},
+                       HOLD_STREAM);
+    }
+}
+
 /* The host itself copies or sets host memory, in stream order, so there is no operation. */
 static bool waited_to_work_on_host(const struct order *order, uint32_t call, uint32_t stream) {
     const struct model_calls *calls = &order->model->calls;
@@ -283,6 +303,8 @@ static void explain_wait(struct order *order, uint32_t call, uint32_t stream) {
     case WAIT_IMPLICIT:
         is_certain = wait == WAIT_DEVICE;
         awaited = context->groups[GROUP_ALL];
+        if (is_certain)
+            take_racing_launches(order, call, &awaited);
         break;
     case WAIT_OWN_END:
         if (calls->first_op[call] != MODEL_NONE)

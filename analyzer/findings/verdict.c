@@ -43,6 +43,9 @@ enum verdict verdict_of(const struct diagnosis *diagnosis, bool has_all_gpu_work
     int64_t unexplained_ns = diagnosis->path.part_ns[PATH_UNEXPLAINED];
     if (units_share(unexplained_ns, diagnosis->working_ns) > VERDICT_NOTABLE_SHARE)
         return VERDICT_UNEXPLAINED;
+    POINTERS_EACH(const struct finding, finding, diagnosis->findings)
+        if (finding->awaits_check)
+            return VERDICT_AWAITS_CHECK;
     if (cost_share(diagnosis, "host-bound") >= HOST_BOUND_SHARE)
         return VERDICT_HOST_BOUND;
     return cost_share(diagnosis, "slow-start") >= 1 ? VERDICT_SLOW_START : VERDICT_HEALTHY;

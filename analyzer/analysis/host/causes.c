@@ -165,6 +165,7 @@ static void count(struct host_causes *causes, const struct host_gap *gap, struct
     cause->feeding_ns += gap->feeds_gpu * weight_ns;
     cause->starved_ns += (sample->state == THREAD_RUNNABLE) * weight_ns;
     cause->blocked_ns += (sample->state == THREAD_SLEEPING) * weight_ns;
+    cause->disk_ns += (sample->state == THREAD_IN_IO) * weight_ns;
     add_time(cause->by_stack, GUINT_TO_POINTER(sample->stack), weight_ns);
     g_array_append_vals(weights, &(struct cause_weight){cause, weight_ns}, 1);
 }

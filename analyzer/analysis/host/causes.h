@@ -47,6 +47,7 @@ struct host_cause {
     int64_t feeding_ns;   /* just ahead of an upload */
     int64_t starved_ns;   /* waiting for a processor */
     int64_t blocked_ns;   /* asleep */
+    int64_t disk_ns;      /* waiting for a disk */
     GHashTable *by_stack; /* to its int64_t time */
     uint32_t number;      /* in the order of first appearance */
 };

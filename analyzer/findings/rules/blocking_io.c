@@ -35,11 +35,12 @@ static void describe(struct finding *finding, const struct facts *facts,
         add_headline(finding, "%s in %s stops the loop", reads ? "waiting to read" : "writing",
                      cause->name);
     add_host_time(finding, cause);
-    add_advice(
-        finding, facts, advice,
-        saves * SAVES |
-            passes_script(facts, cause->stack, "transformers/trainer.py:_save") * TRAINER_SAVES |
-            logs * LOGS | reads * READS | !cause_is_mostly(cause, cause->blocked_ns) * FORMATS);
+    add_advice(finding, facts, advice,
+               saves * SAVES |
+                   passes_script(facts, cause->stack, "transformers/trainer.py:_save") *
+                       TRAINER_SAVES |
+                   logs * LOGS | reads * READS |
+                   !cause_is_mostly(cause, cause->blocked_ns + cause->disk_ns) * FORMATS);
 }
 
 static void find(const struct facts *facts, struct findings *found) {

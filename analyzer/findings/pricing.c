@@ -24,6 +24,7 @@ struct pricing {
     pthread_mutex_t lock; /* GLib's is invisible to ThreadSanitizer */
     GHashTable *ends;     /* of the replays so far, by a hash of their fixes */
     int64_t alone_end_ns[MAX_PRICED_FINDINGS];
+    bool keeps_host_code; /* so are those that would have some code take no time */
     bool keeps_precision; /* fixes that lower it are left out of those tried together */
 };
 
@@ -76,6 +77,7 @@ static const struct finding *add_warnings(GPtrArray *fixes, const struct pricing
     POINTERS_EACH(const struct finding, finding, pricing->priced)
         if (finding != left_out && is_warning(pricing, finding) &&
             !(pricing->keeps_precision && finding->lowers_precision) &&
+            !(pricing->keeps_host_code && finding->is_any_programs) &&
             !(keeps_pace && is_held_back(pricing, finding)))
             g_ptr_array_add(fixes, (last = finding)->edits);
     return last;
@@ -143,6 +145,14 @@ static int any_programs_last(gconstpointer a, gconstpointer b) {
            (*(struct finding *const *)b)->is_any_programs;
 }
 
+/* No code can be made to take no time, so a hot spot's saving is no reason to drop another fix. */
+static bool adds_to_real_fixes(struct pricing *pricing, const struct finding *finding) {
+    pricing->keeps_host_code = true;
+    int64_t added_ns = saving_together(pricing, NULL) - saving_together(pricing, finding);
+    pricing->keeps_host_code = false;
+    return added_ns >= policy_warning_ns(pricing->facts, finding);
+}
+
 /* Returns whether it left out a finding after keeping one that may have relied on it. */
 static bool leave_out_lesser(struct pricing *pricing, int64_t *together_ns) {
     bool has_kept = false, is_in_doubt = false;
@@ -153,6 +163,9 @@ static bool leave_out_lesser(struct pricing *pricing, int64_t *together_ns) {
             finding->stalls_steps || (finding->saving_ns >= warning_ns && !finding->is_last_resort);
         if (!is_warning(pricing, finding) || is_worth_alone ||
             finding->lowers_precision == pricing->keeps_precision)
+            continue;
+        if (finding->saving_ns >= warning_ns && !finding->is_any_programs &&
+            adds_to_real_fixes(pricing, finding))
             continue;
         int64_t without_ns = *together_ns < policy_warning_ns(pricing->facts, NULL)
                                  ? 0

@@ -234,9 +234,8 @@ static bool settle(const struct facts *facts, struct finding *finding) {
         finding->saving_ns < policy_warning_ns(facts, NULL))
         return false;
     if (finding->may_not_apply && finding->saving_ns >= policy_warning_ns(facts, NULL)) {
-        finding->awaits_check =
-            finding->assumption && finding->confidence == ASSUMED &&
-            facts_share(facts, finding->saving_ns) >= ORDINARY_WARNING_SHARE;
+        finding->awaits_check = finding->assumption && finding->confidence == ASSUMED &&
+                                facts_share(facts, finding->saving_ns) >= ORDINARY_WARNING_SHARE;
         /* The figure must not pass for a prediction. */
         add_fix(finding, " The gain would be at most %s.", units_duration(finding->saving_ns).text);
         finding->saving_ns = MODEL_UNKNOWN_NS;

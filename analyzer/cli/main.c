@@ -41,7 +41,7 @@ static const struct {
       "Stay within SIZE, in windows if need be: 2G (default: half of what there is)", "SIZE"}},
     {TAKES_WINDOW,
      {"pid", 0, 0, G_OPTION_ARG_STRING, &given.pid,
-      "Read only this process, of several traces or of an export; or all of an export's",
+      "Read only this process; or all of an export's, if the command takes several traces",
       "PID|all"}},
     {TAKES_BINARIES,
      {"binaries", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.binaries_dirs,

@@ -96,6 +96,7 @@ def judge_slow(score: Score, report: Json) -> None:
     program = score.program
     causes = program.planted.keys() - VERDICTS
     if verdicts := program.planted.keys() & VERDICTS:
+        verdicts |= {"host-hotspot"} if "host-bound" in verdicts else set()  # Samples say more.
         given = [finding for finding in report["findings"] if finding["id"] in verdicts]
         if given:
             score.first_finding = describe(given[0])

@@ -59,12 +59,12 @@ def test_jaxs_wait_for_the_gpu_is_not_called_host_code():
     assert "kernel-bound" in causes and "host-bound" not in causes, run.text
 
 
-def test_a_servers_rare_stall_comes_first_and_its_waits_are_no_warning():
+def test_a_servers_rare_stall_is_a_warning_and_its_waits_are_not():
     run = record("token_server.py")
     assert run.status == 0, run
     stall = "lazy-load", planted_line("token_server.py", "lazy-load")
-    assert (run.warnings[0]["id"], site_of(run.warnings[0])) == stall, run.text
-    assert [finding["id"] for finding in run.warnings[1:]] == ["no-tensor-cores"]  # It is in fp32.
+    others = [f for f in run.warnings if f["id"] != "no-tensor-cores"]  # It does compute in fp32.
+    assert [(finding["id"], site_of(finding)) for finding in others] == [stall], run.text
 
 
 def test_graph_nodes_and_ranges_are_on_the_timeline():

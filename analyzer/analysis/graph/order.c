@@ -4,8 +4,8 @@
 #include "base/heap.h"
 
 enum {
-    MAX_RACING_CALLS = 64,    /* bounds the search for other threads' launches that race with a sync */
-    MAX_FENCED_CONTEXTS = 64, /* they are bits of a word */
+    MAX_RACING_CALLS = 64, /* bounds the search for other threads' launches that race with a sync */
+    MAX_FENCED_CONTEXTS = 64,                  /* they are bits of a word */
     CERTAIN_WAIT_SKEW_NS = 100 * HOST_SKEW_NS, /* only clocks this far apart disprove a sync */
 };
 

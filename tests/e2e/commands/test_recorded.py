@@ -108,6 +108,44 @@ def test_a_fix_that_lowers_precision_hides_no_safe_one(desk):
     ]
 
 
+def test_autograds_thread_follows_the_main_one_in_every_step(desk):
+    first = desk.report(RECORDED / "torch_handoffs.zst")["findings"][0]
+    assert first["id"] == "readback"
+    assert first["saving_ns"] == pytest.approx(860e6, rel=0.05)  # As measured without tracing.
+
+
+def test_a_hot_spot_does_not_hide_the_wait_before_it(desk):
+    found = problems(desk.report(RECORDED / "readback_frames.zst"))
+    assert [cause for cause, _ in found] == ["readback", "host-hotspot"]
+
+
+def test_readbacks_side_by_side_are_one_finding(desk):
+    findings = desk.report(ROOT / "tests/corpus/readback/logs_layer_norms.slow.zst")["findings"]
+    (readback,) = [finding for finding in findings if finding["id"] == "readback"]
+    assert readback["site"]["line"] == 15 and "logs_layer_norms.py:16" in readback["detail"]
+
+
+def test_a_sync_that_races_with_other_threads_launches_is_no_warning(desk):
+    assert problems(desk.report(RECORDED / "racing_syncs.zst")) == []
+
+
+def test_waiting_for_a_disk_is_not_called_computing(desk):
+    findings = desk.report(RECORDED / "syncs_journal.zst")["findings"]
+    (writing,) = [finding for finding in findings if finding["id"] == "blocking-io"]
+    assert writing["fix"].startswith("Write less often")
+
+
+def test_a_large_saving_that_needs_a_check_is_in_the_verdict(desk):
+    text = desk.analyze(RECORDED / "two_models.zst").stdout
+    assert "No certain problem." in text and "Nothing worth fixing" not in text
+    assert "Check whether" in text
+
+
+def test_a_kernel_that_repeats_its_work_is_in_the_short_report(desk):
+    text = " ".join(desk.analyze(RECORDED / "every_block.zst").stdout.split())
+    assert "1,221 times longer than one pass" in text
+
+
 def test_a_verdict_names_the_line_that_has_the_time(desk):
     findings = desk.report(RECORDED / "streams.zst")["findings"]
     (verdict,) = [finding for finding in findings if finding["id"] == "kernel-bound"]

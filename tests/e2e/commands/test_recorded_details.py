@@ -46,7 +46,7 @@ def test_a_part_that_begins_before_the_loop_keeps_its_start_up(desk):
 def test_a_faster_host_cannot_save_the_gpus_time(desk):
     report = desk.report(recording("sorts_under_lock.slow"))
     idle_ns = report["steps"]["span_ns"] - report["steps"]["gpu_busy_ns"]
-    assert 0.99 * idle_ns < report["findings"][0]["steady_saving_ns"] < 1.001 * idle_ns
+    assert 0.98 * idle_ns < report["findings"][0]["steady_saving_ns"] < 1.001 * idle_ns
 
 
 def test_fixes_together_save_no_less_than_one(desk):

@@ -124,6 +124,33 @@ static void test_a_frameworks_thread_takes_the_line_of_its_driver(void) {
             g_assert_cmpuint(call_site(review->graph, review->symbols, call)->frame.line, ==, 10);
 }
 
+/* The wait before the loop is the longest, and the same call follows it as follows the others. */
+static Review *long_rounds(double turn) {
+    struct stage *stage = stage_new();
+    stage->model->process.pid = MAIN;
+    for (int round = 0; round <= ROUNDS; round++) {
+        stage_launch(stage, .stream = 33, .runs = round ? 15000 : 19000,
+                     .script = "app.py:11:main");
+        stage_call(stage, CALL_HOST_FUNCTION, .stream = 33, .runs = 5, .script = "app.py:11:main");
+        stage_host(stage, stage->gpus[0].all_end - stage->now[MAIN], .system_call = "futex",
+                   .script = round ? IN_READBACK
+                                   : SITE_PACKAGES "jax/_src/array.py:637:_value < app.py:8:main");
+        stage_host(stage, turn, .script = IN_JAX "app.py:11:main");
+    }
+    stage_launch(stage, .stream = 33, .runs = 10, .script = "app.py:11:main");
+    return review_new(stage_end(stage));
+}
+
+static void test_a_readback_is_at_the_line_with_most_waits(void) {
+    g_autoptr(Review) review = long_rounds(1500);
+    review_expect(review, "readback", SEVERITY_WARNING, 12);
+}
+
+static void test_waking_is_no_work_to_overlap(void) {
+    g_autoptr(Review) review = long_rounds(400);
+    review_expect(review, "readback", SEVERITY_INFO, 12);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     ADD_TEST(test_a_thread_with_its_own_reason_takes_over_from_nobody);
@@ -132,5 +159,7 @@ int main(int argc, char **argv) {
     ADD_TEST(test_waits_shorter_than_the_period_follow_the_sampled_ones);
     ADD_TEST(test_the_breakdown_gives_a_wait_to_the_line_that_slept);
     ADD_TEST(test_a_frameworks_thread_takes_the_line_of_its_driver);
+    ADD_TEST(test_a_readback_is_at_the_line_with_most_waits);
+    ADD_TEST(test_waking_is_no_work_to_overlap);
     return g_test_run();
 }

@@ -8,6 +8,9 @@
 #include "analysis/host/samples.h"
 #include "cuda/ordering.h"
 
+/* The longest that a host usually takes to wake a thread whose wait is over. */
+#define USUAL_WAKE_UP_NS 300000
+
 /* Why an operation started no earlier. */
 enum hold {
     HOLD_LAUNCH,

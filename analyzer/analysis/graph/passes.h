@@ -10,9 +10,6 @@
 /* The longest that hardware takes to start what has been released. */
 #define USUAL_LATENCY_NS 30000
 
-/* The longest that a host usually takes to wake a thread whose wait is over. */
-#define USUAL_WAKE_UP_NS 300000
-
 /* Chains each thread's calls, numbers the events and marks what happened inside calls. */
 void graph_link_calls(struct graph *graph);
 

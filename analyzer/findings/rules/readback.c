@@ -91,8 +91,6 @@ static void describe(struct finding *finding, const struct facts *facts, int64_t
     const struct gpu_sleep *sleep = graph_sleep_before(facts->graph, call);
     bool has_call = facts->graph->calls.wait[call] != WAIT_CALLBACK;
     bool is_inferred = !has_call && !sleep;
-    if (sleep && symbols_site(facts->symbols, sleep->stack))
-        finding->site = symbols_site(facts->symbols, sleep->stack);
     finding->confidence = is_inferred ? INFERRED : ASSUMED;
     add_headline(finding, "the host and the GPU take turns%s%s", has_call ? " at " : "",
                  has_call ? facts_call_name(facts, call) : "");
@@ -118,12 +116,31 @@ static void describe(struct finding *finding, const struct facts *facts, int64_t
                 "assumes that the next launch does not depend on it.");
 }
 
+/* Sampled waits are grouped by the call after them, which several lines' waits may share. */
+static const struct site *commonest_sleep_site(const struct group *group) {
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    const struct site *commonest = NULL;
+    gsize most = 0;
+    for (guint i = 0; i < group->calls->len; i++) {
+        const struct gpu_sleep *sleep =
+            graph_sleep_before(group->facts->graph, group_call(group, i));
+        const struct site *site = sleep ? symbols_site(group->facts->symbols, sleep->stack) : NULL;
+        if (!site)
+            continue;
+        gsize count = table_get(counts, (gsize)site->label) + 1;
+        table_set(counts, (gsize)site->label, count);
+        commonest = count > most ? site : commonest;
+        most = MAX(most, count);
+    }
+    return commonest;
+}
+
 /* A round's wait can be several calls, such as a copy and a sync. The last round keeps its wait. */
 static void report(struct findings *found, struct group *group, const uint32_t *rounds) {
     const struct facts *facts = group->facts;
     uint32_t round_count = 0, churning_count = 0,
              last_round = rounds[group_call(group, group->calls->len - 1)];
-    int64_t host_ns = 0;
+    int64_t host_ns = 0, waking_ns = 0;
     for (guint i = 0; i < group->calls->len; i++) {
         uint32_t call = group_call(group, i);
         bool ends_round =
@@ -135,6 +152,9 @@ static void report(struct findings *found, struct group *group, const uint32_t *
         if (ends_round) {
             struct host_turn turn = host_turn_after(facts->graph, call);
             host_ns += turn.code_ns;
+            /* A sync has its waking inside it. With no call, that lies in the host's turn. */
+            if (graph_sleep_before(facts->graph, call))
+                waking_ns += MIN(turn.code_ns, USUAL_WAKE_UP_NS);
             churning_count += turn.allocating_ns > 2 * turn.code_ns + MIN_CHURN_NS;
         }
     }
@@ -149,7 +169,9 @@ static void report(struct findings *found, struct group *group, const uint32_t *
     finding->count = round_count;
     finding->stalls_steps = false;
     finding->is_last_resort = true;
-    finding->saves_only_latency = facts_share(facts, host_ns) < MIN_HOST_SHARE;
+    finding->saves_only_latency = facts_share(facts, host_ns - waking_ns) < MIN_HOST_SHARE;
+    if (graph_sleep_before(facts->graph, finding->example.call))
+        finding->site = commonest_sleep_site(group) ?: finding->site;
     describe(finding, facts, host_ns);
     /* A server must read each result, and mostly feeds it back: only its own work can be hidden. */
     finding->may_not_apply = facts->idle->len && facts_share(facts, host_ns) < MIN_SERVER_SHARE;

@@ -29,11 +29,13 @@ void loop_tally_call(struct loop_tally *tally, const struct model *model, uint32
         return;
     tally->issues++;
     tally->launches += call_has(model, call, TRAIT_LAUNCHES);
-    tally->inputs += kind == CALL_GRAPH_LAUNCH ||
-                     (kind == CALL_COPY && memory_is_host(model_call_args(model, call)->source));
-    tally->work_ns += CLAMP(model_call_ns(model, call), 1, ISSUE_MAX_NS);
+    bool uploads = kind == CALL_COPY && memory_is_host(model_call_args(model, call)->source);
+    tally->inputs += kind == CALL_GRAPH_LAUNCH || uploads;
+    uint64_t work_ns = CLAMP(model_call_ns(model, call), 1, ISSUE_MAX_NS);
     for (uint32_t op = model->calls.first_op[call]; op != MODEL_NONE; op = model->ops.next_op[op])
-        tally->work_ns += model_op_ns(model, op);
+        work_ns += model_op_ns(model, op);
+    tally->work_ns += work_ns;
+    tally->upload_ns += uploads ? work_ns : 0;
 }
 
 uint32_t *loop_lanes(const struct model *model) {

@@ -16,7 +16,8 @@ static inline double loop_min_share(uint32_t laps) {
 
 /* A running sum over calls. It may wrap: only differences are used. */
 struct loop_tally {
-    uint64_t work_ns; /* GPU time and the cost of issuing it; no waits, pauses or compiling */
+    uint64_t work_ns;   /* GPU time and the cost of issuing it; no waits, pauses or compiling */
+    uint64_t upload_ns; /* the part of that in copies from the host */
     uint64_t issues, launches, waits, inputs;
 };
 

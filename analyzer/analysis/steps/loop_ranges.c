@@ -27,6 +27,7 @@ struct series {
     int64_t end_ns;
     struct loop_tally inside;
     uint64_t first_work_ns, last_work_ns;
+    uint64_t first_upload_ns, last_upload_ns;
 };
 
 struct search {
@@ -61,7 +62,7 @@ static void group_ranges(struct search *search, const uint32_t *lanes) {
         uint32_t index = interner_add(&keys, &key);
         if (index == search->series->len) {
             struct series series = {key.family, range->thread, .end_ns = range->start_ns,
-                                    .first_work_ns = UINT64_MAX};
+                                    .first_work_ns = UINT64_MAX, .first_upload_ns = UINT64_MAX};
             g_array_append_val(search->series, series);
         }
         struct series *series = series_at(search, index);
@@ -93,10 +94,14 @@ static void add_edges(struct search *search, bool at_ends) {
             if (loop_counts_call(model, call))
                 loop_tally_call(&tally, model, call);
         struct series *series = series_at(search, search->series_of[order[i]]);
-        if (at_ends)
+        if (at_ends) {
             series->last_work_ns = tally.work_ns;
-        else
+            series->last_upload_ns = tally.upload_ns;
+        } else {
             series->first_work_ns = MIN(series->first_work_ns, tally.work_ns);
+            series->first_upload_ns = MIN(series->first_upload_ns, tally.upload_ns);
+        }
+        series->inside.upload_ns += sign * tally.upload_ns;
         series->inside.work_ns += sign * tally.work_ns;
         series->inside.waits += sign * tally.waits;
         series->inside.inputs += sign * tally.inputs;
@@ -145,6 +150,14 @@ static uint32_t choose_series(const struct search *search, const struct loop *un
     return chosen ? chosen->id : MODEL_NONE;
 }
 
+/* The same for a compiled function, whose arguments are uploaded before its range begins. */
+static double share_with_arguments(const struct series *series) {
+    struct series widened = *series;
+    widened.inside.work_ns +=
+        series->last_upload_ns - series->first_upload_ns - series->inside.upload_ns;
+    return share_inside(&widened);
+}
+
 /* The compiled function that does most of the work, unless the stacks show its loop as well. */
 static uint32_t choose_function(const struct search *search, const struct loop *unmarked) {
     const struct series *best = NULL;
@@ -158,7 +171,7 @@ static uint32_t choose_function(const struct search *search, const struct loop *
     }
     if (!best || best->count < MIN_RANGES || !best->inside.work_ns ||
         (double)best->inside.work_ns < loop_min_share(best->count) * (double)total_ns ||
-        share_inside(best) < NAMED_STEP_SHARE ||
+        share_with_arguments(best) < NAMED_STEP_SHARE ||
         (unmarked->steps && unmarked->source != STEPS_BY_CALLS &&
          !loop_is_hidden_from(unmarked, best->count)))
         return MODEL_NONE;

@@ -1,5 +1,6 @@
 #include "analysis/lookups.h"
 #include "analysis/memory/repeats.h"
+#include "findings/shared/staging.h"
 #include "findings/shared/waits.h"
 
 #define MIN_REPEATS 3          /* fewer may be part of a set-up */
@@ -120,13 +121,27 @@ static void describe_evidence(struct finding *finding, const struct facts *facts
     finding->may_not_apply = true;
 }
 
+static void add_staging(struct finding *finding, const struct facts *facts, int64_t staging_ns) {
+    if (!staging_ns)
+        return;
+    add_detail(finding, " Copying them into pinned memory first took the host %s, by its samples.",
+               units_duration(staging_ns).text);
+    if (staging_ns > finding->cost_ns) {
+        finding->is_of_host = true;
+        finding->via = facts_via(facts, finding->example.call);
+    }
+    finding->cost_ns += staging_ns;
+}
+
 static void report(struct findings *found, struct group *group, const struct line_notes *notes) {
     const struct facts *facts = group->facts;
+    int64_t staging_ns = remove_staging(group);
     struct finding *finding = group_report(found, group);
     finding->least_count = MIN_REPEATS;
     /* It looks like a pipeline, and overlap would help it whether or not its input repeats. */
     finding->is_last_resort = notes->worst.kind == REPEAT_IN_PLACE && notes->has_many_targets;
     describe_history(finding, facts, notes);
+    add_staging(finding, facts, staging_ns);
     describe_evidence(finding, facts, notes);
     if (notes->unused_count > group->calls->len / 2) {
         add_detail(finding, " No kernel is given the data, so the copies may be there only to test "

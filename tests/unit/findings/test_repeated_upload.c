@@ -274,6 +274,47 @@ static void test_the_tracers_hashing_after_a_blocking_copy_is_no_saving(void) {
                    (STEPS - 1) * 500, STEPS * 25);
 }
 
+#define IN_JAX "/usr/lib/python3/site-packages/jax/_src/api.py:9:dispatch < app.py:7:main"
+#define JAX_COPIES "libc.so.6:memcpy < /usr/lib/python3/site-packages/jaxlib/libjax_common.so:stage"
+
+/* The line sleeps while a library's thread spends `host` before each upload. */
+static int64_t saving_with_worker(double host, const char *native) {
+    struct stage *stage = stage_new();
+    stage->model->process.pid = 0;
+    FOR_EACH_STEP {
+        stage_host(stage, stage->now[0] - stage->now[1], .thread = 1, .system_call = "futex");
+        stage_host(stage, host, .thread = 1, .native = native);
+        stage_copy(stage, UPLOAD(PINNED), COPIES(TABLE, HOST, BYTES), .stream = 1, .runs = 160,
+                   .flags = CALL_FLAG_ASYNC, .content = SAME, .thread = 1);
+        stage_host(stage, stage->now[1] + 30 - stage->now[0], .system_call = "futex",
+                   .script = IN_JAX);
+        stage_launch(stage, .stream = 1, .runs = 100, .touches = LOOK_UP, .script = IN_JAX);
+        stage_call(stage, CALL_STREAM_SYNC, .stream = 1, .script = "app.py:9:main");
+    }
+    g_autoptr(Review) review = review_new(stage_end(stage));
+    const struct finding *finding = review_find(review, "repeated-upload");
+    return finding ? finding->saving_ns : 0;
+}
+
+static void test_a_librarys_copy_into_pinned_memory_goes_with_the_upload(void) {
+    const double lengths[] = {1300, 7000};
+    for (size_t i = 0; i < G_N_ELEMENTS(lengths); i++) {
+        double saving = (STEPS - 1) * (lengths[i] + 160);
+        assert_near_us(saving_with_worker(lengths[i], JAX_COPIES), saving, 0.15 * saving);
+    }
+}
+
+static void test_other_host_work_before_an_upload_stays(void) {
+    const char *const others[] = {
+        "/usr/lib/python3/site-packages/jaxlib/libjax_common.so:compute",
+        "libc.so.6:memcpy < app:fill_other_buffer",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        g_assert_cmpint(saving_with_worker(7000, others[i]), <=, US(STEPS * 200));
+    /* No copy of these bytes takes so long. */
+    g_assert_cmpint(saving_with_worker(80000, JAX_COPIES), <=, STEPS * (BYTES + US(200)));
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     ADD_TEST(test_a_table_that_is_only_read_is_priced);
@@ -291,5 +332,7 @@ int main(int argc, char **argv) {
     ADD_TEST(test_a_download_that_the_host_may_read_stays);
     ADD_TEST(test_data_that_leaves_to_make_room_is_no_round_trip);
     ADD_TEST(test_the_tracers_hashing_after_a_blocking_copy_is_no_saving);
+    ADD_TEST(test_a_librarys_copy_into_pinned_memory_goes_with_the_upload);
+    ADD_TEST(test_other_host_work_before_an_upload_stays);
     return g_test_run();
 }

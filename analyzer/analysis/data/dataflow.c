@@ -29,7 +29,7 @@ const struct footprints *dataflow_footprints(struct dataflow *dataflow) {
 
 const struct dependencies *dataflow_dependencies(struct dataflow *dataflow) {
     if (!dataflow->dependencies && dataflow_footprints(dataflow))
-        dataflow->dependencies = dependencies_new(dataflow->footprints);
+        dataflow->dependencies = dependencies_new(dataflow->footprints, NULL);
     return dataflow->dependencies;
 }
 

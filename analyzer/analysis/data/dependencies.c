@@ -5,6 +5,11 @@
 
 #define EVERYTHING ((struct byte_span){0, UINT64_MAX})
 
+/* A staged buffer's slots are taken to lie one after another, past its end. */
+struct rotation {
+    uint8_t slot_count, slot;
+};
+
 struct tracing {
     const struct model *model;
     const struct footprints *footprints;
@@ -13,6 +18,7 @@ struct tracing {
     uint32_t *slots; /* by call: where it was last listed */
     /* Stand-ins for buffers: all memory, and all that has BUFFER_USE_GLOBAL. */
     uint32_t any_memory, globals;
+    struct rotation *rotations; /* by buffer */
 };
 
 static void add(struct tracing *tracing, uint32_t call, struct dependency dependency) {
@@ -41,6 +47,14 @@ static bool may_be_indexed(const struct touch *a, const struct touch *b) {
            a->core.end - a->core.begin <= (a->reach.end - a->reach.begin) / 2;
 }
 
+/* A result that goes back to where its input came from needs no second buffer on the host. */
+static bool returns_in_place(const struct model *model, const struct touch *first,
+                             const struct touch *second) {
+    return first->flags & second->flags & TOUCH_IS_EXACT && !(first->flags & TOUCH_WRITES) &&
+           memory_is_host(model_buffer(model, first->access->buffer)->kind) &&
+           span_holds(first->core, second->core) && span_holds(second->core, first->core);
+}
+
 static enum tie tie_of_cores(const struct tracing *tracing, struct party earlier,
                              struct party later) {
     if (earlier.touch == MODEL_NONE || later.touch == MODEL_NONE)
@@ -50,6 +64,11 @@ static enum tie tie_of_cores(const struct tracing *tracing, struct party earlier
     const uint8_t *kinds = tracing->model->ops.kind;
     if (may_be_indexed(first, second) || !spans_meet(first->core, second->core))
         return TIE_POSSIBLE;
+    if (tracing->rotations[second->access->buffer].slot_count &&
+        staging_refills(tracing->model, later.op, second))
+        return TIE_REFILLED;
+    if (returns_in_place(tracing->model, first, second))
+        return TIE_SHARED;
     bool refills = kinds[later.op] == OP_COPY && second->flags & TOUCH_WRITES,
          follows_copy = kinds[earlier.op] == OP_COPY && !(first->flags & TOUCH_WRITES);
     return refills || follows_copy ? TIE_REUSED : TIE_SHARED;
@@ -60,6 +79,14 @@ static void on_core(struct party earlier, struct party later, uint32_t buffer, v
         (struct dependency){earlier.call, buffer, tie_of_cores(data, earlier, later)});
 }
 
+static struct byte_span in_slot(const struct tracing *tracing, uint32_t buffer,
+                                struct byte_span span) {
+    /* The gap between two slots is for a halo. */
+    uint64_t start =
+        tracing->rotations[buffer].slot * (model_buffer(tracing->model, buffer)->bytes + 1);
+    return (struct byte_span){start + span.begin, start + span.end};
+}
+
 /* A tally's updates commute, as reads do, and everything else must keep its place among them. */
 static void follow_touch(struct tracing *tracing, struct party party) {
     const struct touch *touch = touch_at(tracing->footprints, party.touch);
@@ -67,12 +94,15 @@ static void follow_touch(struct tracing *tracing, struct party party) {
     uint8_t uses = tracing->footprints->buffer_uses[buffer];
     bool writes =
         uses & BUFFER_USE_TALLY ? !(touch->flags & TOUCH_IS_TALLY) : touch->flags & TOUCH_MAY_WRITE;
-    history_add(tracing->cores, party, buffer, touch->core, writes);
+    struct rotation *rotation = &tracing->rotations[buffer];
+    if (rotation->slot_count && staging_refills(tracing->model, party.op, touch))
+        rotation->slot = (rotation->slot + 1) % rotation->slot_count;
+    history_add(tracing->cores, party, buffer, in_slot(tracing, buffer, touch->core), writes);
     struct byte_span reach = touch->reach;
     if (touch->flags & TOUCH_MAY_READ_HALO)
         reach = (struct byte_span){reach.begin - (reach.begin > 0), reach.end + 1};
     if (uses & BUFFER_USE_VAGUE)
-        history_add(tracing->reaches, party, buffer, reach, writes);
+        history_add(tracing->reaches, party, buffer, in_slot(tracing, buffer, reach), writes);
     party.touch = MODEL_NONE;
     if (uses & BUFFER_USE_GLOBAL && touch->flags & (TOUCH_IS_EXACT | TOUCH_MAY_WRITE))
         history_add(tracing->reaches, party, tracing->globals, EVERYTHING, true);
@@ -103,7 +133,7 @@ GHashTable *stream_ordered_buffers(const struct model *model) {
     return buffers;
 }
 
-struct dependencies *dependencies_new(const struct footprints *footprints) {
+struct dependencies *dependencies_new(const struct footprints *footprints, const GArray *staged) {
     const struct model *model = footprints->model;
     struct dependencies *dependencies = g_new(struct dependencies, 1);
     *dependencies =
@@ -111,6 +141,10 @@ struct dependencies *dependencies_new(const struct footprints *footprints) {
                               g_array_sized_new(FALSE, FALSE, sizeof(struct dependency), 1)};
     g_autofree uint32_t *slots = g_new0(uint32_t, model->calls.count);
     g_autoptr(GHashTable) pooled = stream_ordered_buffers(model);
+    g_autofree struct rotation *rotations = g_new0(struct rotation, model->buffers->len);
+    if (staged)
+        ARRAY_EACH(const struct staged_buffer, one, staged)
+            rotations[one->buffer].slot_count = one->slot_count;
     struct tracing tracing = {
         model,
         footprints,
@@ -119,7 +153,8 @@ struct dependencies *dependencies_new(const struct footprints *footprints) {
         history_new(footprints->touches->len, EFFORT_FOR_REACHES, on_reach, &tracing),
         slots,
         model->buffers->len,
-        model->buffers->len + 1};
+        model->buffers->len + 1,
+        rotations};
     for (uint32_t call = 0; call < model->calls.count; call++) {
         dependencies->first[call] = dependencies->all->len;
         for (uint32_t op = model->calls.first_op[call]; op != MODEL_NONE;

@@ -4,12 +4,13 @@
  */
 #pragma once
 
-#include "analysis/data/footprints.h"
+#include "analysis/data/staging.h"
 
 /* From the weakest to the strongest. */
 enum tie {
     TIE_POSSIBLE, /* the trace cannot tell */
     TIE_REUSED,   /* a copy and other work use one buffer in turn; a second would part them */
+    TIE_REFILLED, /* an upload comes round again to one of a staged buffer's slots */
     TIE_SHARED,
     TIE_COUNT
 };
@@ -25,7 +26,8 @@ struct dependencies {
     GArray *all;
 };
 
-struct dependencies *dependencies_new(const struct footprints *footprints);
+/* As if each of `staged`, which holds struct staged_buffer or is NULL, had its slots in turn. */
+struct dependencies *dependencies_new(const struct footprints *footprints, const GArray *staged);
 void dependencies_free(struct dependencies *dependencies);
 
 #define FOR_EACH_DEPENDENCY(name, dependencies, call)                                              \

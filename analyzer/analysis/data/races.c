@@ -420,12 +420,16 @@ static void gather(const struct search *search, GArray *races) {
     g_array_set_size(races, kept_count);
 }
 
+bool races_can_be_told(const struct model *model) {
+    return !model->health.losses[LOSS_WRITER_BEHIND] && !model->health.losses[LOSS_CUPTI_DROPPED] &&
+           !model->health.repeated_ids;
+}
+
 GArray *races_new(const struct graph *graph, const struct footprints *footprints) {
     const struct model *model = graph->model;
     GArray *races = g_array_new(FALSE, TRUE, sizeof(struct race));
-    if (model->health.losses[LOSS_WRITER_BEHIND] || model->health.losses[LOSS_CUPTI_DROPPED] ||
-        model->health.repeated_ids)
-        return races; /* the wait may be among what is missing */
+    if (!races_can_be_told(model))
+        return races;
     struct search search = {
         graph,
         model,

@@ -20,5 +20,8 @@ struct race {
     bool goes_both_ways;
 };
 
+/* Not if records were lost, since the wait may be among them. */
+bool races_can_be_told(const struct model *model);
+
 /* A new array of struct race, in the order of their first instances. */
 GArray *races_new(const struct graph *graph, const struct footprints *footprints);

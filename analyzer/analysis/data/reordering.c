@@ -118,6 +118,12 @@ static bool rests_on_host(const struct comparison *comparison, uint32_t earlier,
             causality_changes(comparison->after, earlier));
 }
 
+static bool is_round_trip(const struct comparison *comparison, uint32_t call,
+                          struct dependency dependency) {
+    const struct touch *touch = dependency.tie == TIE_SHARED ? host_touch(comparison, call) : NULL;
+    return touch && touch->access->buffer == dependency.buffer && !(touch->flags & TOUCH_MAY_WRITE);
+}
+
 static void compare_pair(struct comparison *comparison, uint32_t call, struct dependency dependency,
                          enum tie weakest) {
     uint32_t earlier = dependency.earlier;
@@ -126,6 +132,8 @@ static void compare_pair(struct comparison *comparison, uint32_t call, struct de
     bool is_lost = causality_of_work(comparison->after, earlier) != PRECEDES;
     if (is_lost)
         note_loss(comparison->model, &comparison->result->lost[dependency.tie], call, dependency);
+    if (is_lost && is_round_trip(comparison, call, dependency))
+        note_loss(comparison->model, &comparison->result->round_trip, call, dependency);
     if (dependency.tie < weakest || !(is_lost || rests_on_host(comparison, earlier, call)))
         return;
     causality_add_wait(comparison->after, earlier);
@@ -160,6 +168,7 @@ struct reordering reordering_find(const struct graph *graph, const struct footpr
                                   enum tie weakest) {
     const struct model *model = graph->model;
     struct reordering result = {ARRAY_NEW(struct replay_edit), .host.later = MODEL_NONE,
+                                .round_trip.later = MODEL_NONE,
                                 .has_blanks = has_blanks(footprints, edits)};
     for (int tie = 0; tie < TIE_COUNT; tie++)
         result.lost[tie].later = MODEL_NONE;

@@ -14,6 +14,8 @@ struct lost_order {
 struct reordering {
     GArray *waits; /* struct replay_edit: they restore the order of the ties that were asked for */
     struct lost_order lost[TIE_COUNT];
+    /* Of the shared ties, those where a download is sent up again. */
+    struct lost_order round_trip;
     /* A wait of the host's no longer covers work on host memory. */
     struct lost_order host;
     bool host_reuses_memory; /* which is used again, so the host did rely on the wait */

@@ -1,3 +1,4 @@
+#include "analysis/data/library_stream.h"
 #include "analysis/data/races.h"
 #include "findings/shared/data_order.h"
 
@@ -65,6 +66,7 @@ static void report(const struct facts *facts, struct findings *found, const stru
     g_autofree char *buffer = describe_buffer(facts, race->buffer);
     finding->example.op = race->later.touch == MODEL_NONE ? MODEL_NONE : race->later.op;
     finding->via = facts_site(facts, race->earlier.call);
+    finding->has_two_parties = true;
     finding->confidence = race->is_exact ? MEASURED : INFERRED;
     add_headline(finding, "%s",
                  is_free(facts->model, race->later)
@@ -87,6 +89,38 @@ static void report(const struct facts *facts, struct findings *found, const stru
         second, first);
     if (race->goes_both_ways)
         add_fix(finding, " The next round needs a wait the other way too.");
+}
+
+static void report_doubt(const struct facts *facts, struct findings *found,
+                         const struct unordered_call *doubt) {
+    struct finding *finding = findings_add(found, doubt->call, doubt->count, MODEL_UNKNOWN_NS);
+    g_autofree char *before = describe_work(facts, doubt->before, MODEL_NONE);
+    g_autofree char *after = describe_work(facts, doubt->after, MODEL_NONE);
+    g_autofree char *stream = describe_stream(stream_of(facts, (struct party){doubt->before}));
+    finding->example.op = facts->model->calls.first_op[doubt->call];
+    finding->via = facts_site(facts, doubt->before);
+    finding->has_two_parties = finding->may_not_apply = true;
+    finding->confidence = ASSUMED;
+    add_headline(finding, "%s works in the default stream, and may race with %s", doubt->library,
+                 stream);
+    add_detail(finding,
+               "It is called between %s and %s. Both are in %s, which is non-blocking, so nothing "
+               "orders %s's kernels with either. The trace cannot tell which memory those use.",
+               before, after, stream, doubt->library);
+    add_fix(finding,
+            "Check whether this call uses what %s writes, or makes what %s uses. If so, the "
+            "results depend on timing: give %s that stream with %s.",
+            before, after, doubt->library, doubt->setter);
+}
+
+static bool has_line(const struct facts *facts, const struct race *races, guint count,
+                     uint32_t call) {
+    const struct site *site = facts_site(facts, call);
+    for (guint i = 0; i < count; i++)
+        if (facts_site(facts, races[i].earlier.call) == site ||
+            facts_site(facts, races[i].later.call) == site)
+            return true;
+    return false;
 }
 
 /* One wait cures the same two lines either way round, and one call against all of another stream.
@@ -124,6 +158,12 @@ static void find(const struct facts *facts, struct findings *found) {
     }
     for (guint i = 0; i < kept_count; i++)
         report(facts, found, &kept[i]);
+    g_autoptr(GArray) doubts =
+        library_stream_find(facts->graph, facts->symbols, dataflow_footprints(facts->dataflow));
+    g_array_set_size(doubts, MIN(doubts->len, MAX_RACES_REPORTED));
+    ARRAY_EACH(const struct unordered_call, doubt, doubts)
+        if (!has_line(facts, kept, kept_count, doubt->call) && !wait_is_taken(found, doubt->call))
+            report_doubt(facts, found, doubt);
 }
 
 const struct finding_type stream_race_finding = {
@@ -131,12 +171,14 @@ const struct finding_type stream_race_finding = {
     .title = "Two streams use the same memory in no fixed order",
     .severity = SEVERITY_ERROR,
     .confidence = INFERRED,
-    .meaning = "Two operations touch the same bytes, one of them writes, and no stream, event or "
-               "wait orders them, so the results depend on timing. Either may be a copy, a memset, "
-               "a kernel, a graph's node, cudaMallocAsync or cudaFreeAsync. It is reported only on "
-               "strong evidence: kernels that may work on different parts of a buffer, or add to "
-               "it atomically, are left alone. So its absence does not prove a program free of "
-               "races.",
+    .meaning =
+        "Two operations touch the same bytes, one of them writes, and no stream, event or "
+        "wait orders them, so the results depend on timing. Either may be a copy, a memset, "
+        "a kernel, a graph's node, cudaMallocAsync or cudaFreeAsync. It is reported only on "
+        "strong evidence: kernels that may work on different parts of a buffer, or add to "
+        "it atomically, are left alone. So its absence does not prove a program free of "
+        "races. It is a note where a library such as cuFFT works in the default stream, between "
+        "two operations of a non-blocking one, on data that the trace does not show.",
     .remedy = "Record an event after the first operation and have the other stream wait for it, or "
               "put both in one stream. The default stream does not order non-blocking streams, and "
               "cudaMemset and a cudaMemcpy from pageable memory return before they are done.",

@@ -4,6 +4,9 @@
 #include "base/parallel.h"
 #include "findings/policy.h"
 
+#define MAX_STAGED_LINES 3   /* whose buffers a fix names */
+#define MAX_MEMORY_SHARE 0.9 /* of the GPU's: the context takes some that no buffer shows */
+
 struct review {
     const struct facts *facts;
     const struct footprints *footprints;
@@ -11,6 +14,10 @@ struct review {
     struct finding *finding;
     struct reordering reordering;
     bool is_doubtful; /* the gain comes only from undoing ties that may be real */
+    /* The buffers that the fix adds to, one for each line that refills some. */
+    struct staged_buffer staged[MAX_STAGED_LINES];
+    bool has_several[MAX_STAGED_LINES];
+    guint staged_count;
 };
 
 char *describe_work(const struct facts *facts, uint32_t call, uint32_t op) {
@@ -61,6 +68,66 @@ static bool keeps_doubts(const struct review *review) {
            (call != MODEL_NONE && wait_is_explicit(review->facts->graph->calls.wait[call]));
 }
 
+/* Returns false if there are too many to name. A line's buffers all get as many slots. */
+static bool name_staged(struct review *review, GArray *staged) {
+    guint count = 0;
+    for (guint i = 0; i < staged->len; i++) {
+        const struct staged_buffer *one = &g_array_index(staged, struct staged_buffer, i);
+        const uint32_t *stacks = review->facts->model->calls.stack;
+        guint at = 0;
+        while (at < count && stacks[review->staged[at].first_refill] != stacks[one->first_refill])
+            at++;
+        if (at == MAX_STAGED_LINES)
+            return false;
+        review->has_several[at] = at < count;
+        if (at == count)
+            review->staged[count++] = *one;
+        g_array_index(staged, struct staged_buffer, i).slot_count = review->staged[at].slot_count;
+    }
+    review->staged_count = count;
+    return true;
+}
+
+/* A program may be going through its data in pieces because no more of it fits. */
+static bool has_room(const struct model *model, const GArray *staged) {
+    uint32_t call = g_array_index(staged, struct staged_buffer, 0).first_refill;
+    g_autofree uint8_t *slot_counts = g_new0(uint8_t, model->buffers->len);
+    ARRAY_EACH(const struct staged_buffer, one, staged)
+        slot_counts[one->buffer] = one->slot_count;
+    double bytes = 0;
+    for (uint32_t i = 0; i < model->buffers->len; i++) {
+        const struct model_buffer *buffer = model_buffer(model, i);
+        if (!memory_is_host(buffer->kind) && buffer->made_ns <= model->calls.start_ns[call] &&
+            buffer->free_call > call)
+            bytes += MAX(slot_counts[i], 1) * (double)buffer->bytes;
+    }
+    uint32_t device = model_op_device(model, model->calls.first_op[call]);
+    return bytes <= MAX_MEMORY_SHARE * (double)model_device(model, device)->memory_bytes;
+}
+
+/* Adopts more staging buffers if that is worth a warning with every other tie kept. */
+static bool add_buffers(struct review *review, int64_t end_ns) {
+    g_autoptr(GArray) staged = staging_find(review->footprints, review->finding->edits);
+    if (!staged->len || review->reordering.has_blanks || !name_staged(review, staged))
+        return false;
+    struct dependencies *dependencies = dependencies_new(review->footprints, staged);
+    struct reordering rotated = reordering_find(review->facts->graph, review->footprints,
+                                                dependencies, review->finding->edits, TIE_POSSIBLE);
+    dependencies_free(dependencies);
+    /* Most loops that upload have a little to gain, and this fix costs memory and code. */
+    review->finding->is_matter_of_degree = true;
+    bool is_adopted =
+        has_room(review->facts->model, staged) && !rotated.host_reuses_memory &&
+        end_ns - end_with_ns(review, &rotated) >= policy_warning_ns(review->facts, review->finding);
+    review->finding->is_matter_of_degree = is_adopted;
+    reordering_release(is_adopted ? &review->reordering : &rotated);
+    if (is_adopted)
+        review->reordering = rotated;
+    else
+        review->staged_count = 0;
+    return is_adopted;
+}
+
 /* Doubts keep their order if the fix is worth a warning even so. */
 static void review_finding(guint index, void *reviews) {
     struct review *review = (struct review *)reviews + index;
@@ -71,7 +138,9 @@ static void review_finding(guint index, void *reviews) {
         !(is_lost(&lost[TIE_POSSIBLE]) || (finding->may_add_buffers && is_lost(&lost[TIE_REUSED]))))
         return;
     int64_t safe_end_ns = end_with_ns(review, &review->reordering);
-    if (end_with_ns(review, NULL) - safe_end_ns >= policy_warning_ns(review->facts, finding))
+    int64_t end_ns = end_with_ns(review, NULL);
+    if (end_ns - safe_end_ns >= policy_warning_ns(review->facts, finding) ||
+        (finding->may_add_buffers && add_buffers(review, end_ns)))
         return;
     struct reordering bold = reorder(review, finding->may_add_buffers ? TIE_SHARED : TIE_REUSED);
     review->is_doubtful =
@@ -184,6 +253,32 @@ static void add_assumption(struct finding *finding) {
         add_fix(finding, " The saving assumes that %s.", finding->assumption);
 }
 
+static void put_buffers_first(const struct review *review) {
+    const struct facts *facts = review->facts;
+    struct finding *finding = review->finding;
+    g_autofree char *fix = g_steal_pointer(&finding->fix);
+    for (const struct staged_buffer *one = review->staged;
+         one < review->staged + review->staged_count; one++) {
+        g_autofree char *buffer = describe_buffer(facts, one->buffer);
+        g_autofree char *refill = describe_work(facts, one->first_refill, MODEL_NONE);
+        add_detail(finding, " Every round goes through %s, and %s overwrites all of it.", buffer,
+                   refill);
+        add_fix(finding,
+                "Add %s like %s that %s fills, and use the %s in turn: each upload takes the next, "
+                "and so does the work after it. ",
+                one->slot_count == 2 ? "a second buffer" : "two more buffers",
+                review->has_several[one - review->staged] ? "each" : "the one", refill,
+                one->slot_count == 2 ? "two" : "three");
+    }
+    add_fix(finding, "Then %c%s", g_ascii_tolower(*fix), fix + 1);
+}
+
+static void add_round_trip(const struct review *review) {
+    SCOPED_WORDS words = words_for(review->facts, &review->reordering.round_trip);
+    add_fix(review->finding, " Where %s sends what %s brought back, it must wait for that too.",
+            words.later, words.earlier);
+}
+
 static void conclude(const struct review *review) {
     const struct facts *facts = review->facts;
     const struct reordering *reordering = &review->reordering;
@@ -192,6 +287,8 @@ static void conclude(const struct review *review) {
     const struct lost_order *reused = &reordering->lost[TIE_REUSED];
     bool keeps_reuse = !(review->is_doubtful && finding->may_add_buffers);
     g_array_append_vals(finding->edits, reordering->waits->data, reordering->waits->len);
+    if (review->staged_count)
+        put_buffers_first(review);
     if (is_worth_naming(review, shared)) {
         add_event(finding, facts, shared);
         if (keeps_reuse && is_worth_naming(review, reused))
@@ -199,6 +296,11 @@ static void conclude(const struct review *review) {
     } else if (!is_lost(shared) && keeps_reuse && is_worth_naming(review, reused)) {
         add_event(finding, facts, reused);
     }
+    if (review->staged_count)
+        add_fix(finding, " An upload must also wait, by an event, for all the work that last used "
+                         "the buffer that it refills.");
+    if (finding->may_add_buffers && is_lost(&reordering->round_trip))
+        add_round_trip(review);
     if (!finding->assumption)
         return;
     if (review->is_doubtful) {

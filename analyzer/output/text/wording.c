@@ -64,6 +64,8 @@ char *wording_place(const struct result_finding *finding) {
  */
 char *wording_via(const struct result_finding *finding) {
     const struct site *via = finding->via;
+    if (g_str_equal(finding->id, "stream-race"))
+        return NULL; /* it is the earlier line, which the detail names */
     if (!via || (finding->example.call &&
                  (via->frame.module || (finding->severity == SEVERITY_INFO &&
                                         origin_of_script(via->frame.file).owner != OWNER_PACKAGE))))

@@ -124,6 +124,22 @@ def test_chains_get_a_stream_each_and_their_kernels_do_not(desk):
     )
 
 
+def test_a_race_has_the_earlier_line_as_its_via(desk):
+    race = finding_of(desk, recording("unawaited_upload.slow"), "stream-race")
+    assert (race["via"]["line"], race["site"]["line"]) == (16, 20)
+
+
+def test_tiles_that_return_in_place_need_more_buffers_on_the_gpu(desk):
+    finding = finding_of(desk, recording("tiles_in_place.slow"), "no-overlap")
+    assert finding["fix"].startswith("Add two more buffers")
+    assert "8.00 MiB" in finding["detail"] and "72.0 MiB" not in finding["fix"]
+
+
+def test_overlap_keeps_an_upload_behind_the_download_that_it_sends(desk):
+    fix = finding_of(desk, recording("round_trips.slow"), "no-overlap")["fix"]
+    assert "sends what cudaMemcpyAsync at round_trips.cu:19 brought back" in fix
+
+
 def test_overlap_keeps_a_download_ahead_of_its_buffers_next_writer(desk):
     fix = finding_of(desk, recording("downloads_in_turn.slow"), "no-overlap")["fix"]
     assert "keep cudaMemcpyAsync at downloads_in_turn.cu:23 ahead of generate" in fix

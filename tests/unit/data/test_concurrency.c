@@ -228,10 +228,89 @@ static void test_its_copies_tell_which_piece_an_indexed_kernel_uses(void) {
     review_expect_cure(indexed_pipeline, "no-overlap", CAUSE);
 }
 
+static void batches(struct stage *stage, bool is_fixed) {
+    make_arrays(stage, 3);
+    for (uint32_t i = 0; i < PIECES; i++) {
+        uint64_t batch = BUFFER(1 + (is_fixed ? i % 2 : 0));
+        if (is_fixed && i >= 2)
+            stage_call(stage, CALL_STREAM_WAIT, .stream = SECOND, .object = 2 + i % 2);
+        stage_copy(stage, UPLOADS(batch, PINNED_BUFFER(1 + i), ARRAY_BYTES),
+                   .stream = is_fixed ? SECOND : FIRST, .runs = 400, .line = CAUSE);
+        if (is_fixed)
+            order_after(stage, FIRST, SECOND, 1);
+        stage_launch(stage, FULL, .stream = FIRST, .runs = 500,
+                     .touches = TOUCHES(READS(batch), GETS(BUFFER(3))));
+        if (is_fixed)
+            stage_call(stage, CALL_EVENT_RECORD, .stream = FIRST, .object = 2 + i % 2);
+    }
+    stage_sync(stage);
+}
+
 static void test_one_buffer_that_is_refilled_needs_a_second(void) {
+    expect_words(batches, "no-overlap", "Add a second buffer like the one that cudaMemcpyAsync");
+}
+
+/* Tiles of one host array go through array 1, and back to where they came from. */
+static void play_tiles(struct stage *stage, uint32_t tile_count, uint64_t bytes) {
+    for (uint32_t i = 0; i < PIECES; i++) {
+        uint64_t tile = PINNED_BUFFER(1) + i % tile_count * bytes;
+        stage_copy(stage, UPLOADS(BUFFER(1), tile, bytes), .stream = FIRST, .runs = 400,
+                   .line = CAUSE);
+        stage_launch(stage, FULL, .stream = FIRST, .runs = 500, .line = 8,
+                     .touches = TOUCHES(GETS(BUFFER(1))));
+        stage_copy(stage, DOWNLOADS(tile, BUFFER(1), bytes), .stream = FIRST, .runs = 400,
+                   .line = 9);
+    }
+}
+
+static Review *review_tiles(struct stage *stage, uint32_t tile_count, uint64_t bytes) {
+    play_tiles(stage, tile_count, bytes);
+    stage_sync(stage);
+    return review_new(stage_end(stage));
+}
+
+static void test_a_buffer_that_is_also_downloaded_needs_three(void) {
+    g_autoptr(Review) review = review_tiles(begin(1), PIECES, ARRAY_BYTES);
+    const struct finding *finding = review_expect(review, "no-overlap", SEVERITY_WARNING, CAUSE);
+    assert_says(finding->detail, "buffer allocated at app.cu:101");
+    assert_says(finding->fix, "Add two more buffers");
+    assert_says(finding->fix, "all the work that last used the buffer");
+    assert_near_us(finding->saving_ns, (PIECES - 1) * 800, 300);
+}
+
+static void test_a_tile_that_goes_up_again_waits_for_its_download(void) {
+    g_autoptr(Review) review = review_tiles(begin(1), 2, ARRAY_BYTES);
+    const struct finding *finding = review_expect(review, "no-overlap", SEVERITY_WARNING, CAUSE);
+    assert_says(finding->fix, "sends what cudaMemcpyAsync at app.cu:9 brought back");
+    g_assert_cmpint(finding->saving_ns, <, US(PIECES * 650));
+}
+
+static void test_a_buffer_that_keeps_a_part_is_a_note_that_names_it(void) {
+    g_autoptr(Review) review = review_tiles(begin(1), PIECES, ARRAY_BYTES - 64);
+    const struct finding *note = review_expect(review, "no-overlap", SEVERITY_INFO, CAUSE);
+    assert_says(note->fix, "allocated at app.cu:101. Only with two");
+}
+
+static void test_no_buffer_is_added_to_a_full_gpu(void) {
+    struct stage *stage = begin(1);
+    stage_call(stage, CALL_ALLOC, .object = BUFFER(100), .bytes = UINT64_C(79) << 30,
+               .destination = MEMORY_DEVICE);
+    play_tiles(stage, PIECES, ARRAY_BYTES);
+    expect_note(stage, "no-overlap", "As it is");
+}
+
+static void test_no_buffer_is_added_where_a_stored_pointer_may_reach_it(void) {
+    struct stage *stage = begin(2);
+    play_tiles(stage, PIECES, ARRAY_BYTES);
+    stage_launch(stage, .stream = FIRST, .runs = 10, .touches = TOUCHES(GETS(BUFFER(2))),
+                 .touch_flags = ACCESSES_ARE_INDIRECT);
+    expect_note(stage, "no-overlap", "As it is");
+}
+
+static void test_one_source_that_the_host_may_rewrite_is_a_note(void) {
     struct stage *stage = begin(2);
     for (uint32_t i = 0; i < PIECES; i++) {
-        stage_copy(stage, UPLOADS(BUFFER(1), PINNED_BUFFER(1 + i), ARRAY_BYTES), .stream = FIRST,
+        stage_copy(stage, UPLOADS(BUFFER(1), PINNED_BUFFER(1), ARRAY_BYTES), .stream = FIRST,
                    .runs = 400, .line = CAUSE);
         stage_launch(stage, FULL, .stream = FIRST, .runs = 500,
                      .touches = TOUCHES(READS(BUFFER(1)), GETS(BUFFER(2))));
@@ -331,6 +410,12 @@ int main(int argc, char **argv) {
     ADD_TEST(test_copies_of_other_pieces_can_overlap_a_kernel);
     ADD_TEST(test_its_copies_tell_which_piece_an_indexed_kernel_uses);
     ADD_TEST(test_one_buffer_that_is_refilled_needs_a_second);
+    ADD_TEST(test_a_buffer_that_is_also_downloaded_needs_three);
+    ADD_TEST(test_a_tile_that_goes_up_again_waits_for_its_download);
+    ADD_TEST(test_a_buffer_that_keeps_a_part_is_a_note_that_names_it);
+    ADD_TEST(test_no_buffer_is_added_to_a_full_gpu);
+    ADD_TEST(test_no_buffer_is_added_where_a_stored_pointer_may_reach_it);
+    ADD_TEST(test_one_source_that_the_host_may_rewrite_is_a_note);
     ADD_TEST(test_copies_that_feed_each_other_cannot_overlap);
     ADD_TEST(test_no_two_fixes_together_undo_shared_data);
     ADD_TEST(test_two_readers_need_no_event);

@@ -363,6 +363,80 @@ CORRECT(dropped_kernel_may_have_told_the_host) {
     stage_launch(stage, OTHER, WIDE, .after = 300, .touches = TOUCHES(GETS(BUFFER(1))));
 }
 
+#define TRANSFORM .library = "libcufft.so.12", .runs = 100, .line = LATER
+
+static void make(struct stage *stage) {
+    stage_launch(stage, ONE, WIDE, .kernel = "make", .touches = TOUCHES(GETS(BUFFER(1))));
+}
+
+static void use(struct stage *stage) {
+    stage_launch(stage, .stream = FIRST, .runs = 10, .kernel = "use", .line = 9,
+                 .touches = TOUCHES(READS(BUFFER(2)), GETS(BUFFER(3))));
+}
+
+static void expect_doubt(const struct story_touch *touches) {
+    struct stage *stage = begin();
+    for (int round = 0; round < ROUNDS; round++) {
+        make(stage);
+        stage_launch(stage, TRANSFORM, .touches = touches);
+        stage_launch(stage, TRANSFORM, .touches = touches);
+        use(stage);
+    }
+    stage_sync(stage);
+    g_autoptr(Review) review = review_new(stage_end(stage));
+    const struct finding *note = review_expect(review, "stream-race", SEVERITY_INFO, LATER);
+    g_assert_cmpint(note->confidence, ==, ASSUMED);
+    g_assert_cmpint(note->count, ==, ROUNDS);
+    g_assert_cmpuint(note->via->frame.line, ==, EARLIER);
+    assert_says(note->fix, "cufftSetStream");
+}
+
+static void test_library_in_the_default_stream_is_a_note(void) {
+    expect_doubt(NULL);
+    expect_doubt(TOUCHES(IN_STRUCT(BUFFER(1)), IN_STRUCT(BUFFER(2))));
+}
+
+CORRECT(transform_in_the_same_stream) {
+    make(stage);
+    stage_launch(stage, TRANSFORM, .stream = FIRST);
+    use(stage);
+}
+
+CORRECT(transform_between_device_syncs) {
+    make(stage);
+    stage_sync(stage);
+    stage_launch(stage, TRANSFORM);
+    stage_sync(stage);
+    use(stage);
+}
+
+CORRECT(transform_that_the_default_stream_waits_for) {
+    stage_copy(stage, ONE, UPLOADS(BUFFER(2), PINNED_BUFFER(1), ARRAY_BYTES));
+    order_after(stage, 0, FIRST, 1);
+    make(stage);
+    stage_launch(stage, TRANSFORM);
+    use(stage);
+}
+
+CORRECT(transform_of_other_data) {
+    make(stage);
+    stage_launch(stage, TRANSFORM, .touches = TOUCHES(IN_STRUCT(BUFFER(4))));
+    use(stage);
+}
+
+CORRECT(transform_that_ends_each_round) {
+    for (int round = 0; round < ROUNDS; round++) {
+        make(stage);
+        stage_launch(stage, TRANSFORM);
+    }
+}
+
+CORRECT(own_kernel_whose_arguments_are_unknown) {
+    make(stage);
+    stage_launch(stage, .runs = 100, .line = LATER);
+    use(stage);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     ADD_TEST(test_kernel_reads_during_upload);
@@ -401,5 +475,12 @@ int main(int argc, char **argv) {
     ADD_TEST(test_next_allocation_is_given_with_a_count);
     ADD_TEST(test_blocking_download_whose_record_is_missing);
     ADD_TEST(test_dropped_kernel_may_have_told_the_host);
+    ADD_TEST(test_library_in_the_default_stream_is_a_note);
+    ADD_TEST(test_transform_in_the_same_stream);
+    ADD_TEST(test_transform_between_device_syncs);
+    ADD_TEST(test_transform_that_the_default_stream_waits_for);
+    ADD_TEST(test_transform_of_other_data);
+    ADD_TEST(test_transform_that_ends_each_round);
+    ADD_TEST(test_own_kernel_whose_arguments_are_unknown);
     return g_test_run();
 }

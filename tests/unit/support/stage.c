@@ -83,7 +83,7 @@ void stage_play(struct stage *stage, enum call_kind kind, struct act act) {
                                 X(name) X(kernel) X(stream) X(device) X(thread) X(line) X(blocks)
                                     X(threads) X(object) X(other) X(bytes) X(result) X(flags)
                                         X(source) X(destination) X(script) X(touches) X(touch_flags)
-                                            X(content)
+                                            X(library) X(content)
 #undef X
     };
     if (!act.result)

@@ -43,7 +43,7 @@ struct act {
     double costs; /* the call's own time; 4 by default */
     double runs;  /* its operation's time; with none, nothing runs */
     bool loads;   /* it loads its kernel first */
-    const char *name, *kernel, *script;
+    const char *name, *kernel, *script, *library;
     uint32_t stream, device, thread, line, blocks, threads;
     uint64_t object, other, bytes;
     uint16_t result, flags;

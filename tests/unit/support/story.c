@@ -111,6 +111,12 @@ static uint32_t named_frame(struct model *model, const char *text, bool is_scrip
 static uint32_t stack_of(struct model *model, const struct story_event *event) {
     uint32_t native = frame_at(model, event->line),
              script = named_frame(model, event->script, true);
+    if (event->library) {
+        g_autofree char *text = g_strdup_printf("%s:entry_%u", event->library, event->line);
+        uint32_t caller = native;
+        native = named_frame(model, text, false);
+        g_array_index(model->frames, struct model_frame, native).caller = caller;
+    }
     return event->line || event->script ? model_stack_index(model, native, script) : MODEL_NONE;
 }
 

@@ -49,6 +49,7 @@ struct story_event {
     uint32_t device, thread;  /* an ordinal and an id */
     uint32_t line;            /* of STORY_FILE; 0 gives no stack */
     const char *script;       /* Python frames, as in struct story_sample */
+    const char *library;      /* a shared object through which that line made the call */
     uint32_t correlation;     /* a new one by default */
     uint32_t blocks, threads; /* 1 and 32 by default */
     uint32_t graph;

@@ -102,7 +102,7 @@ struct finding {
     bool sets_pace;           /* the loop waits for it however short the rest of a step becomes */
     bool lowers_precision;    /* the fix changes results by more than rounding */
     bool adds_little;    /* pricing found that it gains little, alone or beside the other fixes */
-    bool awaits_check;   /* it would gain much, if work that may share data does not */
+    bool awaits_check;   /* a race or a large gain turns on data that the trace cannot see */
     bool is_unpriced;    /* no replay can price it, */
     int64_t at_stake_ns; /* but about this much time is involved */
 

@@ -61,7 +61,7 @@ sources = files(
   'shared/product_text.c',
   'shared/pointers.c',
   'shared/set_up_copies.c',
-  'shared/staging.c',
+  'shared/host_staging.c',
   'shared/suspects.c',
   'shared/tiny_work.c',
   'shared/waits.c',

@@ -263,6 +263,8 @@ static int64_t likely_gain_ns(const struct finding *finding) {
 int policy_compare(const struct finding *left, const struct finding *right) {
     if (left->severity != right->severity)
         return left->severity < right->severity ? -1 : 1;
+    if (left->awaits_check != right->awaits_check)
+        return left->awaits_check ? -1 : 1;
     if (likely_gain_ns(left) != likely_gain_ns(right))
         return likely_gain_ns(left) > likely_gain_ns(right) ? -1 : 1;
     if (left->severity == SEVERITY_ERROR) /* the first failure often causes the rest */

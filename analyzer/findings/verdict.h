@@ -14,7 +14,7 @@ enum verdict {
     VERDICT_LAUNCHED_EARLIER, /* most of a window's GPU work was launched before it */
     VERDICT_PARTLY_RECORDED,
     VERDICT_UNEXPLAINED,
-    VERDICT_AWAITS_CHECK, /* a large saving depends on what the trace cannot tell */
+    VERDICT_AWAITS_CHECK, /* a race or a large saving depends on what the trace cannot tell */
     VERDICT_HOST_BOUND,
     VERDICT_SLOW_START,
     VERDICT_HEALTHY,

@@ -99,7 +99,7 @@ static void report_doubt(const struct facts *facts, struct findings *found,
     g_autofree char *stream = describe_stream(stream_of(facts, (struct party){doubt->before}));
     finding->example.op = facts->model->calls.first_op[doubt->call];
     finding->via = facts_site(facts, doubt->before);
-    finding->has_two_parties = finding->may_not_apply = true;
+    finding->has_two_parties = finding->may_not_apply = finding->awaits_check = true;
     finding->confidence = ASSUMED;
     add_headline(finding, "%s works in the default stream, and may race with %s", doubt->library,
                  stream);

@@ -109,8 +109,8 @@ char *wording_verdict(const struct result *result) {
         [VERDICT_LAUNCHED_EARLIER] = "Too little is known to judge this part: most of its GPU work "
                                      "was launched before it. Start the window earlier.",
         [VERDICT_PARTLY_RECORDED] = "Nothing worth fixing in the part that was recorded.",
-        [VERDICT_AWAITS_CHECK] = "No certain problem. Running work side by side may save much, and "
-                                 "a note below says what to check first.",
+        [VERDICT_AWAITS_CHECK] = "No certain problem, but there may be a large one that the trace "
+                                 "cannot settle. The first note says what to check.",
         [VERDICT_HOST_BOUND] =
             "Nothing worth fixing in how CUDA is used: the time goes to host code.",
         [VERDICT_SLOW_START] = "Nothing worth fixing in the work itself, but getting started takes "

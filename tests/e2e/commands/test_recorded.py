@@ -135,10 +135,17 @@ def test_waiting_for_a_disk_is_not_called_computing(desk):
     assert writing["fix"].startswith("Write less often")
 
 
-def test_a_large_saving_that_needs_a_check_is_in_the_verdict(desk):
-    text = desk.analyze(RECORDED / "two_models.zst").stdout
-    assert "No certain problem." in text and "Nothing worth fixing" not in text
-    assert "Check whether" in text
+@pytest.mark.parametrize(
+    "trace, cause",
+    [
+        (RECORDED / "two_models.zst", "default-stream"),
+        (ROOT / "tests/corpus/stream-race/plan_without_stream.slow.zst", "stream-race"),
+    ],
+)
+def test_a_large_doubt_is_in_the_verdict_and_comes_first(desk, trace, cause):
+    text = desk.analyze(trace).stdout
+    assert "No certain problem" in text and "Nothing worth fixing" not in text
+    assert desk.report(trace)["findings"][0]["id"] == cause and "Check whether" in text
 
 
 def test_a_kernel_that_repeats_its_work_is_in_the_short_report(desk):

@@ -62,6 +62,7 @@ sources = files(
   'shared/pointers.c',
   'shared/set_up_copies.c',
   'shared/host_staging.c',
+  'shared/neighbours.c',
   'shared/suspects.c',
   'shared/tiny_work.c',
   'shared/waits.c',

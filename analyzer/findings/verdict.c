@@ -27,11 +27,20 @@ int64_t verdict_minor_saving_ns(const struct diagnosis *diagnosis) {
     return largest_ns;
 }
 
+bool verdict_awaits_check(const struct diagnosis *diagnosis) {
+    POINTERS_EACH(const struct finding, finding, diagnosis->findings)
+        if (finding->awaits_check)
+            return true;
+    return false;
+}
+
 enum verdict verdict_of(const struct diagnosis *diagnosis, bool has_all_gpu_work) {
     const struct model *model = diagnosis->model;
     for (uint32_t i = 0; i < diagnosis->findings->len; i++)
         if (((const struct finding *)diagnosis->findings->pdata[i])->severity != SEVERITY_INFO)
             return VERDICT_PROBLEMS;
+    if (verdict_awaits_check(diagnosis))
+        return VERDICT_AWAITS_CHECK;
     if (verdict_minor_saving_ns(diagnosis))
         return VERDICT_MINOR_SAVING;
     if (!(model->features & MODEL_HAS_GPU_TIMING))
@@ -43,9 +52,6 @@ enum verdict verdict_of(const struct diagnosis *diagnosis, bool has_all_gpu_work
     int64_t unexplained_ns = diagnosis->path.part_ns[PATH_UNEXPLAINED];
     if (units_share(unexplained_ns, diagnosis->working_ns) > VERDICT_NOTABLE_SHARE)
         return VERDICT_UNEXPLAINED;
-    POINTERS_EACH(const struct finding, finding, diagnosis->findings)
-        if (finding->awaits_check)
-            return VERDICT_AWAITS_CHECK;
     if (cost_share(diagnosis, "host-bound") >= HOST_BOUND_SHARE)
         return VERDICT_HOST_BOUND;
     return cost_share(diagnosis, "slow-start") >= 1 ? VERDICT_SLOW_START : VERDICT_HEALTHY;

@@ -259,8 +259,8 @@ static void keep_usual(struct inference *inference) {
         struct candidate candidate = g_array_index(inference->candidates, struct candidate, i);
         struct votes votes = inference->votes[inference->calls->stack[candidate.handoff.call] + 1];
         /* Samples miss a waker that soon goes on, and leave those gaps to the vote by timing. */
-        bool is_usual = votes.in_favour > votes.against ||
-                        (candidate.handoff.is_sampled && votes.sampled >= 0);
+        bool is_usual =
+            votes.in_favour > votes.against || (candidate.handoff.is_sampled && votes.sampled >= 0);
         if (candidate.needs_vote && !is_usual)
             continue;
         g_array_append_val(graph->handoffs, candidate.handoff);

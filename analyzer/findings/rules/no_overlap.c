@@ -221,7 +221,7 @@ const struct finding_type no_overlap_finding = {
     .meaning = "A GPU can upload, compute and download at once, but a stream does one thing at a "
                "time. Copies of pinned memory queue with kernels, or with copies the other way, "
                "whose data they do not share. Where every round uses the same device buffer, the "
-               "fix adds more if an upload overwrites all of it each time. If not, or if the "
+               "fix adds more if the trace shows that this is safe. If not, or if the "
                "trace cannot tell what a kernel touches, it is a note.",
     .remedy = "Give uploads and downloads a stream each, and tie each piece's copies to its kernel "
               "with events. Or deal whole pieces out to a few streams in turn. A buffer that every "

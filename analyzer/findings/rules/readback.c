@@ -1,11 +1,10 @@
+#include "findings/shared/neighbours.h"
 #include "findings/shared/waits.h"
 
 #define MIN_ROUNDS 3         /* fewer are not a loop */
 #define MIN_HOST_SHARE 0.01  /* of the run: less host work is not worth overlapping */
 #define MIN_SERVER_SHARE 0.1 /* the same for a server, which cannot drop the wait */
 #define MIN_CHURN_NS 50000   /* allocating for less does not fill the host's turn */
-#define MAX_APART_NS 200000  /* waits that are closer together hide each other */
-#define MAX_OTHER_LINES 4    /* keeps the sentence short */
 #define MAX_NUMBER_BYTES 16  /* a complex double */
 
 static bool is_transfer(const struct model *model, uint32_t call) {
@@ -119,29 +118,25 @@ static void describe(struct finding *finding, const struct facts *facts, int64_t
                 "assumes that the next launch does not depend on it.");
 }
 
-/* Keeping a number on the GPU also saves the calls that fetch it. */
-static void drop_fetch(struct group *group, uint32_t call) {
-    const struct facts *facts = group->facts;
-    bool is_copy = facts->model->calls.kind[call] == CALL_COPY;
-    uint32_t copy = is_copy ? call : facts->graph->calls.previous[call];
-    if (!fetches_value(facts, call) || copy_ends_of(facts->model, copy).bytes > MAX_NUMBER_BYTES)
-        return;
-    group_edit(group, copy, CHANGE_MERGED | CHANGE_NO_WAIT, 0);
-    group_edit(group, call, CHANGE_MERGED, 0);
+/* Of a wait that fetches a value. */
+static uint32_t copy_of(const struct facts *facts, uint32_t call) {
+    return facts->model->calls.kind[call] == CALL_COPY ? call : facts->graph->calls.previous[call];
 }
 
-static void add_other_lines(struct finding *finding, const struct group *group) {
-    g_autoptr(GPtrArray) labels = g_ptr_array_new();
-    ARRAY_EACH(const uint32_t, call, group->calls) {
-        const struct site *site = facts_site(group->facts, *call);
-        if (site != facts_site(group->facts, group->worst.call) && labels->len < MAX_OTHER_LINES &&
-            !g_ptr_array_find(labels, site->label, NULL))
-            g_ptr_array_add(labels, (gpointer)site->label);
-    }
-    for (guint i = 0; i < labels->len; i++)
-        add_detail(finding, "%s%s%s",
-                   i ? ", " : " The saving needs the waits next to it gone too: ",
-                   (const char *)labels->pdata[i], i + 1 == labels->len ? "." : "");
+static bool fetches_number(const struct facts *facts, uint32_t call) {
+    if (!fetches_value(facts, call))
+        return false;
+    struct copy_ends ends = copy_ends_of(facts->model, copy_of(facts, call));
+    return ends.bytes <= MAX_NUMBER_BYTES && memory_is_host(ends.destination) &&
+           !memory_is_host(ends.source);
+}
+
+/* Keeping a number on the GPU also saves the calls that fetch it. */
+static void drop_fetch(struct group *group, uint32_t call) {
+    if (!fetches_number(group->facts, call))
+        return;
+    group_edit(group, copy_of(group->facts, call), CHANGE_MERGED | CHANGE_NO_WAIT, 0);
+    group_edit(group, call, CHANGE_MERGED, 0);
 }
 
 /* Sampled waits are grouped by the call after them, which several lines' waits may share. */
@@ -202,56 +197,31 @@ static void report(struct findings *found, struct group *group, const uint32_t *
     if (graph_sleep_before(facts->graph, finding->example.call))
         finding->site = commonest_sleep_site(group) ?: finding->site;
     describe(finding, facts, host_ns);
-    add_other_lines(finding, group);
+    add_neighbours(finding, group);
     /* A server must read each result, and mostly feeds it back: only its own work can be hidden. */
     finding->may_not_apply = facts->idle->len && facts_share(facts, host_ns) < MIN_SERVER_SHARE;
 }
 
-/* Lines that read back one straight after another, where a fix to one alone gains nothing. */
-struct neighbours {
-    GHashTable *leaders; /* a site, to the site that it has joined */
-    GHashTable *latest;  /* a site that has joined none, to its latest wait */
-    const struct site *last_leader;
-    uint32_t last_call;
-};
-
-/* The wait whose line stands for this one's. */
-static uint32_t lead_of(struct neighbours *near, const struct facts *facts, uint32_t call) {
-    const struct model_calls *calls = &facts->model->calls;
-    const struct site *site = facts_site(facts, call), *leader = site, *next;
-    if (!site || !fetches_value(facts, call) || call_owner(facts, call)) {
-        near->last_leader = NULL;
-        return call;
-    }
-    while ((next = g_hash_table_lookup(near->leaders, leader)))
-        leader = next;
-    if (leader == site && near->last_leader && near->last_leader != site &&
-        calls->thread[call] == calls->thread[near->last_call] &&
-        calls->start_ns[call] - calls->end_ns[near->last_call] < MAX_APART_NS)
-        g_hash_table_insert(near->leaders, (gpointer)site, (gpointer)(leader = near->last_leader));
-    if (leader == site)
-        table_set(near->latest, (gsize)site, call);
-    near->last_leader = leader;
-    near->last_call = call;
-    return (uint32_t)table_get(near->latest, (gsize)leader);
-}
-
 static void find(const struct facts *facts, struct findings *found) {
     const struct model *model = facts->model;
-    SCOPED_GROUPS groups = groups_new_by_via(facts);
+    g_autoptr(GArray) waits = calls_new();
+    g_autoptr(GArray) own_fetches = calls_new();
     g_autofree uint32_t *rounds = g_new(uint32_t, model->calls.count); /* set for waits only */
-    g_autoptr(GHashTable) leaders = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
-    struct neighbours near = {leaders, latest};
     uint32_t launch_count = 0;
     for (uint32_t call = 0; call < model->calls.count; call++) {
         launch_count += call_has(model, call, TRAIT_LAUNCHES);
         if (!is_wait_for_results(facts, call) || wait_is_taken(found, call))
             continue;
         rounds[call] = launch_count;
-        groups_add_at(&groups, lead_of(&near, facts, call), call, facts_wait_ns(facts, call),
-                      facts->graph->calls.awaited[call]);
+        g_array_append_val(waits, call);
+        if (fetches_number(facts, call) && facts_site(facts, call) && !call_owner(facts, call))
+            g_array_append_val(own_fetches, call);
     }
+    g_autoptr(GHashTable) neighbours = neighbours_find(facts, own_fetches);
+    SCOPED_GROUPS groups = groups_new_by_via(facts);
+    ARRAY_EACH(const uint32_t, call, waits)
+        groups_add_at(&groups, neighbours_lead(facts, neighbours, *call), *call,
+                      facts_wait_ns(facts, *call), facts->graph->calls.awaited[*call]);
     FOR_EACH_GROUP(group, groups)
         report(found, group, rounds);
 }

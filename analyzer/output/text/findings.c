@@ -106,14 +106,23 @@ static bool is_outside_loop(const struct result *result, const struct result_fin
                                : note->is_set_up;
 }
 
+static bool is_the_check(const struct result *result, const struct result_finding *note) {
+    return result->verdict == VERDICT_AWAITS_CHECK &&
+           note == RESULT_AT(result->findings, result_finding, 0);
+}
+
 static enum note_kind kind_of(const struct result *result, const struct result_finding *note) {
     static const char *const start_up[] = {"slow-start", "context-init", "lazy-load", "jit", NULL};
+    if (is_the_check(result, note))
+        return NOTE_WORTH_KNOWING;
     return g_strv_contains(start_up, note->id) || is_outside_loop(result, note) ? NOTE_PAID_ONCE
            : note->is_small                                                     ? NOTE_SMALL
                             : NOTE_WORTH_KNOWING;
 }
 
 static enum rank rank_in_full(const struct result *result, const struct result_finding *note) {
+    if (is_the_check(result, note))
+        return RANK_PROBLEM;
     if (kind_of(result, note) == NOTE_WORTH_KNOWING)
         return result->steps.is_main && result->verdict <= VERDICT_MINOR_SAVING ? RANK_FILLER
                                                                                 : RANK_NOTE;

@@ -168,7 +168,9 @@ static int by_importance(const void *left, const void *right) {
     /* The ranks' own errors may follow from the job's. */
     if (a->severity == SEVERITY_ERROR && first->is_of_job != second->is_of_job)
         return second->is_of_job - first->is_of_job;
-    return ORDER_COMPARE(b->saving_ns, a->saving_ns)
+    /* A race that is only a note has no saving, but matters more than any note that has. */
+    return g_str_equal(b->id, "stream-race") - g_str_equal(a->id, "stream-race")
+               ?: ORDER_COMPARE(b->saving_ns, a->saving_ns)
                ?: ORDER_COMPARE(b->rank_saving_ns, a->rank_saving_ns);
 }
 

@@ -119,8 +119,10 @@ def test_a_hot_spot_does_not_hide_the_wait_before_it(desk):
     assert [cause for cause, _ in found] == ["readback", "host-hotspot"]
 
 
-def test_readbacks_side_by_side_are_one_finding(desk):
-    findings = desk.report(ROOT / "tests/corpus/readback/logs_layer_norms.slow.zst")["findings"]
+@pytest.mark.parametrize("windows", [[], ["--memory=1G", "--max-events=20000"]])
+def test_readbacks_side_by_side_are_one_finding(desk, windows):
+    trace = ROOT / "tests/corpus/readback/logs_layer_norms.slow.zst"
+    findings = desk.report(trace, *windows)["findings"]
     (readback,) = [finding for finding in findings if finding["id"] == "readback"]
     assert readback["site"]["line"] == 15 and "logs_layer_norms.py:16" in readback["detail"]
 
@@ -146,6 +148,12 @@ def test_a_large_doubt_is_in_the_verdict_and_comes_first(desk, trace, cause):
     text = desk.analyze(trace).stdout
     assert "No certain problem" in text and "Nothing worth fixing" not in text
     assert desk.report(trace)["findings"][0]["id"] == cause and "Check whether" in text
+
+
+def test_a_possible_race_leads_in_windows_and_in_a_job(desk):
+    slow, fixed = sorted(ROOT.glob("tests/corpus/stream-race/plan_without_stream.*.zst"))[::-1]
+    assert "No certain problem" in desk.analyze(slow, "--memory=1G", "--max-events=20").stdout
+    assert desk.report(slow, fixed)["findings"][0]["id"] == "stream-race"
 
 
 def test_a_kernel_that_repeats_its_work_is_in_the_short_report(desk):

@@ -179,6 +179,17 @@ static void test_readback(void) {
     review_expect_cure(log_each_step, "readback", 11);
 }
 
+static void test_a_readback_before_the_loop_does_not_lead_it(void) {
+    struct stage *stage = stage_new();
+    stage_copy(stage, .runs = 2, .bytes = 4, DOWNLOAD(PINNED), .line = 5);
+    for (int i = 0; i < 20; i++) {
+        stage_launch(stage, .runs = 1000, WIDE, .after = i ? 500 : 5, .line = 10);
+        stage_copy(stage, .runs = 2, .bytes = 4, DOWNLOAD(PINNED), .line = 11);
+    }
+    g_autoptr(Review) review = review_new(stage_end(stage));
+    g_assert_cmpint(review_expect(review, "readback", SEVERITY_WARNING, 11)->count, ==, 20);
+}
+
 static void test_readback_by_polling(void) {
     struct model *model = story_new();
     for (int at = 0; at < 20000; at += 2000) {
@@ -360,6 +371,7 @@ int main(int argc, char **argv) {
     ADD_TEST(test_device_sync_may_join_streams);
     ADD_TEST(test_device_sync_may_wait_for_another_gpu);
     ADD_TEST(test_readback);
+    ADD_TEST(test_a_readback_before_the_loop_does_not_lead_it);
     ADD_TEST(test_readback_through_a_host_function);
     ADD_TEST(test_readback_by_polling);
     ADD_TEST(test_a_loop_that_a_clock_paces_has_no_saving);

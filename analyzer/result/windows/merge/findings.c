@@ -276,10 +276,13 @@ static void share_savings(struct merge *merge, struct findings_state *state) {
 }
 
 /* Where no finding speaks, the claim of the windows with most of the time stands, if it may. */
-static enum verdict verdict_of_run(const struct result *result, const int64_t *verdict_ns) {
+static enum verdict verdict_of_run(const struct result *result, const struct diagnosis *summed,
+                                   const int64_t *verdict_ns) {
     if (result->findings->len &&
         RESULT_AT(result->findings, result_finding, 0)->severity != SEVERITY_INFO)
         return VERDICT_PROBLEMS;
+    if (verdict_awaits_check(summed))
+        return VERDICT_AWAITS_CHECK;
     if (result->minor_saving_ns)
         return VERDICT_MINOR_SAVING;
     if (!result->health.gpu_timing)
@@ -332,7 +335,7 @@ static void finish_findings(struct merge *merge, void *data) {
         clear_text(draft);
     }
     result->minor_saving_ns = verdict_minor_saving_ns(&summed);
-    result->verdict = verdict_of_run(result, state->verdict_ns);
+    result->verdict = verdict_of_run(result, &summed, state->verdict_ns);
     g_array_unref(state->drafts);
 }
 

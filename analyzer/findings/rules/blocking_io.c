@@ -1,4 +1,4 @@
-#include "findings/shared/host_causes.h"
+#include "findings/shared/host/causes.h"
 
 enum {
     SAVES = 1,

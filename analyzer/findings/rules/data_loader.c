@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "analysis/busiest_stream.h"
-#include "findings/shared/host_causes.h"
+#include "findings/shared/host/causes.h"
 
 enum {
     MIN_BATCHES = 3,           /* fewer is reading a data set, and no loop's input */

@@ -1,6 +1,6 @@
 #include "analysis/busiest_stream.h"
 #include "analysis/infer/idle.h"
-#include "findings/shared/host_causes.h"
+#include "findings/shared/host/causes.h"
 
 #define MIN_HOST_SHARE 0.4     /* of the run: enough to call the host its limit */
 #define MAX_UNTIMED_SHARE 0.05 /* with more, unseen GPU work could explain the time */

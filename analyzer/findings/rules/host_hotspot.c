@@ -1,4 +1,4 @@
-#include "findings/shared/host_causes.h"
+#include "findings/shared/host/causes.h"
 
 enum {
     MIN_CALLS = 5 /* fewer is a program's set-up, or a check of its results */

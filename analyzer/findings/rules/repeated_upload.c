@@ -1,6 +1,6 @@
 #include "analysis/lookups.h"
 #include "analysis/memory/repeats.h"
-#include "findings/shared/host_staging.h"
+#include "findings/shared/host/staging.h"
 #include "findings/shared/waits.h"
 
 #define MIN_REPEATS 3          /* fewer may be part of a set-up */

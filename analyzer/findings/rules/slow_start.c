@@ -1,5 +1,5 @@
 #include "findings/groups.h"
-#include "findings/shared/host_causes.h"
+#include "findings/shared/host/causes.h"
 
 #define MIN_SET_UP_SHARE 0.25       /* of the run after start-up: enough to distort a timing */
 #define MIN_HOST_START_NS 100000000 /* less is not felt */

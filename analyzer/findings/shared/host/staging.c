@@ -1,4 +1,4 @@
-#include "findings/shared/host_staging.h"
+#include "findings/shared/host/staging.h"
 
 enum {
     MAX_CALLS_BESIDE = 16,    /* covers a framework's events and host functions around one copy */

@@ -1,4 +1,4 @@
-#include "findings/shared/host_causes.h"
+#include "findings/shared/host/causes.h"
 
 #include "analysis/lookups.h"
 #include "analysis/steps/loop.h"

@@ -121,6 +121,7 @@ class Lab:
         values = {
             "PATH": os.environ["PATH"],
             "HOME": os.environ.get("HOME"),
+            "G_SLICE": os.environ.get("G_SLICE"),
             "LD_LIBRARY_PATH": FAKE,
             "LD_PRELOAD": preload_list() if traced else None,
             "GPUTRACE_CUPTI": FAKE / "libcupti.so.13",

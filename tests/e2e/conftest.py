@@ -117,7 +117,7 @@ class Lab:
         return process
 
     def environment(self, traced=True, **variables):
-        """Nothing is inherited but PATH and HOME. A value of None removes a variable."""
+        """Only PATH, HOME and G_SLICE are inherited. A value of None removes a variable."""
         values = {
             "PATH": os.environ["PATH"],
             "HOME": os.environ.get("HOME"),

@@ -1,5 +1,6 @@
 #include "analysis/kernels/kernel_profile.h"
 
+#include "analysis/kernels/kernel_work.h"
 #include "analysis/lookups.h"
 #include "base/order.h"
 #include "cuda/calls.h"
@@ -108,7 +109,8 @@ static void settle(struct tally *tally, const struct model *model) {
     profile->name = detail->name;
     profile->occupancy = occupancy_of(device, detail);
     profile->peak_bytes_per_s = traffic_peak_bytes_per_s(device);
-    profile->maker = kernel_kind_of(model_string(model, detail->name)).maker;
+    profile->maker = kernel_maker_of(model, profile->longest_op,
+                                     kernel_kind_of(model_string(model, detail->name)).maker);
     /* A library's kernel is known not to be one plain pass, or to work on part of a pool. */
     if (tally->has_unknown_reach || profile->maker != MAKER_UNKNOWN)
         profile->one_pass_bytes = 0;

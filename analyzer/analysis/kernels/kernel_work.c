@@ -16,9 +16,13 @@ static bool is_nvidia_module(const char *path) {
     return false;
 }
 
-static bool is_launched_by_nvidia(const struct model *model, uint32_t stack) {
-    return stack != MODEL_NONE && model_has_module_within(model, model_stack(model, stack)->native,
-                                                          MAX_LAUNCH_DEPTH, is_nvidia_module);
+enum kernel_maker kernel_maker_of(const struct model *model, uint32_t op, enum kernel_maker named) {
+    uint32_t stack = op_stack(model, op);
+    return named == MAKER_UNKNOWN && stack != MODEL_NONE &&
+                   model_has_module_within(model, model_stack(model, stack)->native,
+                                           MAX_LAUNCH_DEPTH, is_nvidia_module)
+               ? MAKER_NVIDIA
+               : named;
 }
 
 static void add_makers_from_stacks(const struct model *model, struct kernel_kind *kinds) {
@@ -27,8 +31,7 @@ static void add_makers_from_stacks(const struct model *model, struct kernel_kind
         string_id name = model_op_detail(model, op)->name;
         if (model->ops.kind[op] != OP_KERNEL || is_asked[name])
             continue;
-        if (kinds[name].maker == MAKER_UNKNOWN && is_launched_by_nvidia(model, op_stack(model, op)))
-            kinds[name].maker = MAKER_NVIDIA;
+        kinds[name].maker = kernel_maker_of(model, op, kinds[name].maker);
         is_asked[name] = true;
     }
 }

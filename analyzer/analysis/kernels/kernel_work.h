@@ -12,6 +12,9 @@ struct kernel_work {
 struct kernel_work *kernel_work_new(const struct model *model);
 void kernel_work_free(struct kernel_work *work);
 
+/* Who made the kernel: whom its name gives, or else the library that launched it. */
+enum kernel_maker kernel_maker_of(const struct model *model, uint32_t op, enum kernel_maker named);
+
 /* Anything but a kernel is of no class and no maker. */
 static inline struct kernel_kind kernel_work_kind(const struct kernel_work *work,
                                                   const struct model *model, uint32_t op) {

@@ -72,12 +72,28 @@ static int by_path_time(gconstpointer a, gconstpointer b, gpointer data) {
 }
 
 /* What ncu's -k matches: the function's own name, with no scope, template or parameters. */
-static char *ncu_name(const char *short_name) {
+static char *ncu_name(const struct facts *facts, string_id kernel) {
+    const char *short_name = symbols_kernel_short_name(facts->symbols, kernel);
     size_t end = strcspn(short_name, "<(");
     size_t start = end;
     while (start > 0 && (g_ascii_isalnum(short_name[start - 1]) || short_name[start - 1] == '_'))
         start--;
     return start < end ? g_strndup(short_name + start, end - start) : g_strdup("KERNEL");
+}
+
+/* How many launches of the function's other instances and overloads come before the kernel's. */
+static uint64_t count_namesakes_before(const struct facts *facts, string_id kernel,
+                                       const char *function) {
+    const struct model *model = facts->model;
+    g_autofree uint64_t *launches = g_new0(uint64_t, model->strings->len);
+    for (uint32_t op = 0; model_op_detail(model, op)->name != kernel; op++)
+        launches[model_op_detail(model, op)->name] += model->ops.kind[op] == OP_KERNEL;
+    uint64_t count = 0;
+    for (string_id name = 0; name < model->strings->len; name++) {
+        g_autofree char *other = launches[name] ? ncu_name(facts, name) : NULL;
+        count += g_strcmp0(other, function) == 0 ? launches[name] : 0;
+    }
+    return count;
 }
 
 /* The product that the kernel spent most time on, or NULL. */
@@ -162,11 +178,12 @@ static void advise(struct finding *finding, const struct facts *facts,
     }
     if (top->occupancy.grid_too_small)
         add_fix(finding, "Split its work over more blocks, or run more of it at once. ");
-    g_autofree char *function = ncu_name(symbols_kernel_short_name(facts->symbols, top->name));
-    add_fix(finding,
-            "To see inside the kernel, put `ncu --set full -k %s -c 1` in front of the program's "
-            "command.",
-            function);
+    g_autofree char *function = ncu_name(facts, top->name);
+    add_fix(finding, "To see inside the kernel, put `ncu --set full -k %s", function);
+    uint64_t skipped = count_namesakes_before(facts, top->name, function);
+    if (skipped)
+        add_fix(finding, " -s %" G_GUINT64_FORMAT, skipped);
+    add_fix(finding, " -c 1` in front of the program's command.");
 }
 
 static int64_t judged_kernels_ns(const struct facts *facts) {

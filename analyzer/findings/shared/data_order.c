@@ -316,8 +316,9 @@ static void conclude(const struct review *review) {
     if (reordering->has_blanks)
         add_assumption(finding);
     else
-        add_detail(finding,
-                   " By their arguments, the operations that would overlap share no data.");
+        add_detail(
+            finding, " By their arguments, the operations that would overlap share no data%s.",
+            is_lost(shared) || is_lost(reused) ? ", once those that do are kept in order" : "");
 }
 
 static bool changes_order(const struct facts *facts, const struct finding *finding) {

@@ -187,3 +187,20 @@ def test_a_python_loop_less_its_tracing_takes_what_it_does_untraced(desk):
 
 def test_a_loop_that_only_tracing_makes_launch_bound_gets_no_warning(desk):
     assert ids(desk.report(recording("sorts_under_lock.fixed")), "warning") == []
+
+
+def test_a_kernel_that_cusolver_launches_is_nvidias_whatever_its_name(desk):
+    finding = finding_of(desk, recording("damped_chain_responses.slow"), "kernel-bound")
+    assert "kernel<getrf" in finding["message"] and "NVIDIA's own" in finding["fix"]
+    assert "repeating each other's work" not in finding["detail"]
+
+
+@pytest.mark.parametrize(
+    "name, cause, ending",
+    [
+        ("blocking_chunks", "no-overlap", "no data, once those that do are kept in order."),
+        ("interleaved_chains", "single-stream", "share no data."),
+    ],
+)
+def test_work_is_said_to_share_no_data_only_as_far_as_it_does(desk, name, cause, ending):
+    assert finding_of(desk, recording(f"{name}.slow"), cause)["detail"].endswith(ending)

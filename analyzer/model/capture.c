@@ -1,7 +1,8 @@
 /* Marks the calls that went into a graph under capture and so ran nothing. */
+#include "base/order.h"
 #include "model/internal.h"
 
-/* A capture is known by its beginning call plus one, so that 0 is none. */
+/* A capture is known by its beginning call, or else its end, plus one, so that 0 is none. */
 struct captures {
     uint32_t *of_stream;
     GHashTable *open;
@@ -12,6 +13,12 @@ struct captures {
 static uint32_t if_open(const struct captures *captures, uint32_t capture) {
     return capture && g_hash_table_contains(captures->open, GUINT_TO_POINTER(capture)) ? capture
                                                                                        : 0;
+}
+
+static void open_capture(struct captures *captures, const struct model_calls *calls,
+                         uint32_t call) {
+    captures->of_stream[calls->stream[call]] = call + 1;
+    g_hash_table_add(captures->open, GUINT_TO_POINTER(call + 1));
 }
 
 static uint32_t *event_capture(struct captures *captures, uint64_t handle) {
@@ -28,10 +35,8 @@ static bool follow_call(struct captures *captures, const struct model *model, ui
     enum call_kind kind = model->calls.kind[call];
     switch (kind) {
     case CALL_CAPTURE_BEGIN:
-        if (!model->calls.result[call]) {
-            *capture = call + 1;
-            g_hash_table_add(captures->open, GUINT_TO_POINTER(*capture));
-        }
+        if (!model->calls.result[call])
+            open_capture(captures, &model->calls, call);
         return false;
     case CALL_CAPTURE_END:
         g_hash_table_remove(captures->open, GUINT_TO_POINTER(*capture));
@@ -55,21 +60,54 @@ static bool follow_call(struct captures *captures, const struct model *model, ui
     }
 }
 
-void capture_mark_calls(struct model *model, uint32_t stream_count) {
+/* An end that comes before any beginning in its stream is that of a capture that was open. */
+static void open_unseen_captures(struct captures *captures, const struct model_calls *calls,
+                                 uint32_t first, uint32_t past) {
+    g_autoptr(GHashTable) seen_streams = g_hash_table_new(NULL, NULL);
+    for (uint32_t call = first; call < past; call++) {
+        bool ends = calls->kind[call] == CALL_CAPTURE_END;
+        if ((ends || calls->kind[call] == CALL_CAPTURE_BEGIN) && !calls->result[call] &&
+            calls->stream[call] != MODEL_NONE &&
+            g_hash_table_add(seen_streams, GUINT_TO_POINTER(calls->stream[call])) && ends)
+            open_capture(captures, calls, call);
+    }
+}
+
+/* For calls among which none went unrecorded. Captures may have begun or ended before them. */
+static void mark_region(struct captures *captures, struct model *model, uint32_t first,
+                        uint32_t past) {
     struct model_calls *calls = &model->calls;
-    const uint8_t *first =
-        calls->count ? memchr(calls->kind, CALL_CAPTURE_BEGIN, calls->count) : NULL;
-    if (!first)
+    g_hash_table_remove_all(captures->open);
+    open_unseen_captures(captures, calls, first, past);
+    for (uint32_t call = first; call < past; call++) {
+        bool matters = calls->kind[call] == CALL_CAPTURE_BEGIN || g_hash_table_size(captures->open);
+        if (matters && calls->stream[call] != MODEL_NONE && follow_call(captures, model, call))
+            calls->flags[call] |= CALL_FLAG_CAPTURED;
+    }
+}
+
+static uint32_t first_call_from(const struct model_calls *calls, uint32_t first, int64_t from_ns) {
+    return ORDER_FIRST_WHERE(call, first, calls->count, calls->start_ns[call] >= from_ns);
+}
+
+void capture_mark_calls(struct model *model, uint32_t stream_count) {
+    const struct model_calls *calls = &model->calls;
+    if (!calls->count || (!memchr(calls->kind, CALL_CAPTURE_BEGIN, calls->count) &&
+                          !memchr(calls->kind, CALL_CAPTURE_END, calls->count)))
         return;
     struct captures captures = {.of_stream = g_new0(uint32_t, stream_count),
                                 .open = g_hash_table_new(NULL, NULL),
                                 .of_event = g_array_new(FALSE, TRUE, sizeof(uint32_t))};
     interner_init_keys(&captures.events, sizeof(uint64_t));
-    for (uint32_t call = first - calls->kind; call < calls->count; call++) {
-        bool matters = calls->kind[call] == CALL_CAPTURE_BEGIN || g_hash_table_size(captures.open);
-        if (matters && calls->stream[call] != MODEL_NONE && follow_call(&captures, model, call))
-            calls->flags[call] |= CALL_FLAG_CAPTURED;
+    uint32_t first = 0;
+    ARRAY_EACH(const struct model_gap, gap, model->gaps) {
+        if (gap->state != TIMING_OUTSIDE_RANGE)
+            continue;
+        uint32_t past = first_call_from(calls, first, gap->start_ns);
+        mark_region(&captures, model, first, past);
+        first = past;
     }
+    mark_region(&captures, model, first, calls->count);
     g_free(captures.of_stream);
     g_hash_table_unref(captures.open);
     g_array_unref(captures.of_event);

@@ -178,12 +178,12 @@ void model_finish(struct model *model) {
     model_join(model);
     complete_calls(model);
     rename_kernels(model);
+    sort_table(model->gaps, true); /* a reader may add these after the join */
     capture_mark_calls(model, model->streams->len);
     for (uint32_t stream = 0; stream < model->streams->len; stream++)
         model->context_count = MAX(model->context_count, model_stream(model, stream)->context + 1);
     accesses_finish(model);
     join_conditional_bodies(model);
-    sort_table(model->gaps, true); /* a reader may add these after the join */
     sort_table(model->allocations, false);
     sampled_finish(model);
     model->end_ns = last_event_end_ns(model);

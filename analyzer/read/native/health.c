@@ -148,6 +148,7 @@ void native_describe(struct native_load *load, const struct native_file *file, b
     model->features =
         MODEL_HAS_CALLS | MODEL_HAS_CALL_DETAILS | MODEL_HAS_RESULTS | MODEL_HAS_EVENTS;
     bool was_timed = add_gaps(load);
+    native_excuse_calls_across_gaps(model);
     for (uint32_t op = 0; op < model->ops.count && !was_timed; op++)
         was_timed = model->ops.kind[op] != OP_HOST_FUNCTION;
     if (was_timed)

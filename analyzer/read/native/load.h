@@ -143,5 +143,8 @@ void native_join_streams(struct native_load *load);
 /* Ties work to a call that was under way as timing began. It needs the joined streams. */
 void native_tie_calls_under_way(struct model *model);
 
+/* A call that began in one region and returned in the next may have queued its work in between. */
+void native_excuse_calls_across_gaps(struct model *model);
+
 /* Sets the gaps, the features and the health. is_all: the model is not one part of several. */
 void native_describe(struct native_load *load, const struct native_file *file, bool is_all);

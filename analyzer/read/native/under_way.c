@@ -1,6 +1,7 @@
 /*
- * A call that is under way as CUPTI's callbacks come on has no correlation, yet its work may get a
- * record. Ids rise from call to call, so the work's id says where in its stream the call must lie.
+ * Calls that were under way as CUPTI was switched. One that began before its callbacks came on has
+ * no correlation, yet its work may get a record. Ids rise from call to call, so the work's id says
+ * where in its stream the call must lie.
  */
 #include "base/order.h"
 #include "model/internal.h"
@@ -81,5 +82,18 @@ void native_tie_calls_under_way(struct model *model) {
     if (has_tied) {
         g_autofree uint32_t *correlation_of_op = join_op_correlations(model);
         join_again(model, correlation_of_op);
+    }
+}
+
+void native_excuse_calls_across_gaps(struct model *model) {
+    struct model_calls *calls = &model->calls;
+    const struct model_gap *gaps = (const void *)model->gaps->data;
+    guint count = model->gaps->len;
+    for (uint32_t call = 0; count && call < calls->count; call++) {
+        if (!call_kind_issues_work(calls->kind[call]) || calls->first_op[call] != MODEL_NONE)
+            continue;
+        size_t next = ORDER_FIRST_WHERE(i, 0, count, gaps[i].start_ns >= calls->start_ns[call]);
+        if (next < count && gaps[next].end_ns <= calls->end_ns[call])
+            calls->flags[call] |= CALL_FLAG_NO_GPU_TIMING;
     }
 }

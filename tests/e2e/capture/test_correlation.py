@@ -43,6 +43,21 @@ def test_a_launch_that_is_under_way_as_a_region_begins(lab, region, ending):
     assert lines == [line_of("under_way.c", mark) for mark in ("/* under way */", "/* next */")]
 
 
+def test_a_launch_that_queues_its_kernel_between_two_regions_is_not_missed(lab):
+    program = lab.program("under_way", "-lcuda", route="shared")
+    lab.run(program, "first", "bridges", GPUTRACE_RANGE="profiler")
+    report = lab.report(lab.trace)
+    assert len(lab.records().launches()) == 2
+    assert (report["totals"]["kernels"], report["health"]["unrecorded_launches"]) == (1, 0)
+
+
+def test_captures_that_a_regions_edge_cuts(lab):
+    lab.run(lab.program("split_capture"), GPUTRACE_RANGE="profiler")
+    assert lab.report(lab.trace)["health"]["unrecorded_launches"] == 0
+    first, second = lab.report("events", "--kind", "kernel", lab.trace)["events"]
+    assert second["held_by"] == "event"
+
+
 def test_a_stop_that_comes_during_a_call(lab):
     (lab.folder / "control").write_text("start\n")
     steps = "launch=1 pause launch=1 pause long=1000 sync pause launch=20 sync"

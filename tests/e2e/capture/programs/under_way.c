@@ -1,6 +1,7 @@
 /*
  * under_way first|later inside|outlasts: another thread begins the first or a later region during a
  * launch, which returns inside that region or outlasts it.
+ * under_way first bridges: a launch begins in one region and returns in the next.
  */
 #include <cuda.h>
 #include <cuda_profiler_api.h>
@@ -42,7 +43,12 @@ int main(int argc, char **argv) {
         stop();
     }
     OK(FAKE_LAUNCH(tick, stream, FAKE_US));
-    exports->interrupt_launch(start, outlasts ? stop : NULL);
+    if (strcmp(argv[2], "bridges") == 0) {
+        start();
+        exports->interrupt_launch(stop, start);
+    } else {
+        exports->interrupt_launch(start, outlasts ? stop : NULL);
+    }
     OK(FAKE_LAUNCH(tick, stream, FAKE_US)); /* under way */
     if (outlasts) {
         OK(FAKE_LAUNCH(tick, stream, FAKE_US));

@@ -75,3 +75,15 @@ def test_a_window_that_recurs_under_other_threads():
         assert counts.keys() - {GRAPH_LINE} == {LOOP_LINE} and counts[LOOP_LINE] < 200_000
 
     repeated(check)
+
+
+def test_regions_that_begin_and_end_under_graphs():
+    def check(number):
+        run = record(
+            "tests/launch_loop --threads --graphs --regions",
+            env={"GPUTRACE_RANGE": "profiler"},
+            name=f"launch_loop graphs {number}",
+        )
+        assert kernels_by_line(run).keys() == {GRAPH_LINE}
+
+    repeated(check)

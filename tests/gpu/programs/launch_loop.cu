@@ -1,6 +1,6 @@
 // A long loop of launches and then a graph's replays. With --threads, several threads share the
 // loop and also make quick queries. With --regions, the main thread meanwhile starts and stops the
-// profiler again and again.
+// profiler again and again. With --graphs, those threads replay graphs instead.
 #include "demo.h"
 
 #include <atomic>
@@ -31,29 +31,34 @@ static void loop(int launches, bool asks) {
     loops_done++;
 }
 
-static void replay() {
+static void replay(int replays) {
     cudaStream_t stream;
     cudaGraph_t graph;
     cudaGraphExec_t executable;
     CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
     for (int i = 0; i < GRAPH_NODES; i++) {
         in_graph<<<1, 1, 0, stream>>>();
     }
     CHECK(cudaStreamEndCapture(stream, &graph));
     CHECK(cudaGraphInstantiate(&executable, graph, 0));
-    for (int i = 0; i < REPLAYS; i++) {
+    for (int i = 0; i < replays; i++) {
         CHECK(cudaGraphLaunch(executable, stream)); // planted: graph
     }
     CHECK(cudaStreamSynchronize(stream));
+    loops_done++;
 }
 
 int main(int argc, char **argv) {
-    const Options options(argc, argv, {"--threads", "--regions"});
+    const Options options(argc, argv, {"--threads", "--regions", "--graphs"});
     if (options.has("--threads")) {
         std::vector<std::thread> threads;
         for (int i = 0; i < THREADS; i++) {
-            threads.emplace_back(loop, LAUNCHES / THREADS, true);
+            if (options.has("--graphs")) {
+                threads.emplace_back(replay, LAUNCHES / THREADS / GRAPH_NODES);
+            } else {
+                threads.emplace_back(loop, LAUNCHES / THREADS, true);
+            }
         }
         for (bool starts = true; options.has("--regions") && loops_done < THREADS;
              starts = !starts) {
@@ -66,7 +71,7 @@ int main(int argc, char **argv) {
     } else {
         loop(LAUNCHES, false);
     }
-    replay();
+    replay(REPLAYS);
     print_value("kernels", LAUNCHES + GRAPH_NODES * REPLAYS);
     return finish(true);
 }

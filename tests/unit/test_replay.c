@@ -117,6 +117,27 @@ static void test_a_watchdog_does_not_hold_the_run_up(void) {
     g_assert_cmpint(review->path.part_ns[PATH_KERNELS], ==, US(10000));
 }
 
+/* Another thread finds each of five kernels done, and the launching thread goes on soon after. */
+static guint count_handoffs_from_poller(int prompt_count) {
+    struct model *model = story_new();
+    for (int i = 0; i < 5; i++) {
+        int at = 2000 * i, found_at = at + (i < prompt_count ? 1010 : 1900);
+        story_launch(model, .at = at, .line = 10 + i, .stream = 1, .gpu_at = at + 5,
+                     .gpu_until = at + 1000);
+        story_call(model, CALL_STREAM_QUERY, .at = at + 100, .thread = 1, .stream = 1,
+                   .result = 600);
+        story_call(model, CALL_STREAM_QUERY, .at = found_at, .thread = 1, .stream = 1);
+        story_call(model, CALL_OTHER, .at = found_at + 20, .line = 20 + i);
+    }
+    g_autoptr(Review) review = review_new(model);
+    return review->graph->handoffs->len;
+}
+
+static void test_a_poller_that_is_prompt_by_chance_wakes_no_thread(void) {
+    g_assert_cmpuint(count_handoffs_from_poller(5), ==, 5);
+    g_assert_cmpuint(count_handoffs_from_poller(1), ==, 0);
+}
+
 static void test_no_fix_gets_credit_for_what_is_unexplained(void) {
     struct model *model = story_new();
     story_launch(model, .at = 0, .stream = 1, .gpu_at = 3, .gpu_until = 1000);
@@ -159,6 +180,7 @@ int main(int argc, char **argv) {
     ADD_TEST(test_the_host_runs_no_further_ahead_than_the_queue);
     ADD_TEST(test_a_saving_passes_through_a_handoff);
     ADD_TEST(test_a_watchdog_does_not_hold_the_run_up);
+    ADD_TEST(test_a_poller_that_is_prompt_by_chance_wakes_no_thread);
     ADD_TEST(test_no_fix_gets_credit_for_what_is_unexplained);
     ADD_TEST(test_an_early_start_keeps_its_overlap);
     ADD_TEST(test_a_prediction_times_every_call_and_operation);

@@ -245,12 +245,24 @@ static void consider(struct inference *inference, uint32_t call) {
         propose(inference, call, other, true);
 }
 
-/* A thread that polls without rest waits on another's behalf; one that sleeps is a watchdog. */
-static bool ends_busy_wait(const struct graph *graph, uint32_t call) {
+static bool ends_promptly(const struct graph *graph, uint32_t call) {
     const struct model *model = graph->model;
     uint32_t op = graph->calls.awaited[call];
     return op != MODEL_NONE &&
            model->calls.end_ns[call] - model->ops.end_ns[op] < MIN_WAITING_GAP_NS;
+}
+
+/*
+ * A thread that polls without rest waits on another's behalf. One that sleeps is a watchdog, and is
+ * prompt only by chance. Returns, by thread, its prompt polls less its late ones.
+ */
+static int64_t *weigh_promptness(const struct graph *graph) {
+    const struct model *model = graph->model;
+    int64_t *promptness = g_new0(int64_t, model->threads->len);
+    for (uint32_t call = 0; call < model->calls.count; call++)
+        if (graph->calls.awaited[call] != MODEL_NONE)
+            promptness[model->calls.thread[call]] += ends_promptly(graph, call) ? 1 : -1;
+    return promptness;
 }
 
 static void keep_usual(struct inference *inference) {
@@ -290,14 +302,16 @@ void infer_handoffs(struct graph *graph) {
         inference.purposes = purposes_new(model);
         inference.ended = ARRAY_NEW(uint32_t);
     }
+    g_autofree int64_t *promptness = weigh_promptness(graph);
     for (uint32_t call = 0; call < model->calls.count; call++) {
+        uint32_t thread = model->calls.thread[call];
         if (graph->calls.marks[call] & MARK_NESTED)
             continue;
-        if (graph->only_polls[model->calls.thread[call]] && !ends_busy_wait(graph, call))
+        if (graph->only_polls[thread] && !(promptness[thread] > 0 && ends_promptly(graph, call)))
             continue;
         while (heap_has_due(&inference.running, model->calls.start_ns[call]))
             end_call(&inference, heap_pop(&inference.running).item);
-        if (!graph->only_polls[model->calls.thread[call]])
+        if (!graph->only_polls[thread])
             consider(&inference, call);
         heap_push(&inference.running, (struct heap_entry){model->calls.end_ns[call], call});
     }

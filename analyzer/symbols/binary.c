@@ -26,6 +26,7 @@ struct binary {
     char *build_id;
     Elf_Scn *symbol_section;
     bool has_lines, is_stripped;
+    uint64_t plt_low, plt_high; /* the linker puts its sections of stubs side by side */
 
     Dwarf *dwarf;
     size_t names_section;
@@ -47,6 +48,10 @@ static void survey_sections(struct binary *binary) {
             binary->symbol_section = section;
             binary->names_section = header.sh_link;
             binary->is_stripped = header.sh_type == SHT_DYNSYM;
+        }
+        if (name && g_str_has_prefix(name, ".plt")) {
+            binary->plt_low = binary->plt_low ?: header.sh_addr;
+            binary->plt_high = header.sh_addr + header.sh_size;
         }
         binary->has_lines |= name && g_str_has_suffix(name, "debug_info");
     }
@@ -146,7 +151,9 @@ static GArray *symbols_of(struct binary *binary) {
 
 const char *binary_symbol(struct binary *binary, uint64_t address) {
     const struct extent *found = extent_around(symbols_of(binary), address);
-    return found ? elf_strptr(binary->elf, binary->names_section, found->name_offset) : NULL;
+    if (found)
+        return elf_strptr(binary->elf, binary->names_section, found->name_offset);
+    return address >= binary->plt_low && address < binary->plt_high ? PLT_SYMBOL : NULL;
 }
 
 bool binary_starts_function(struct binary *binary, uint64_t address) {

@@ -27,6 +27,9 @@ const char *binary_debug_link(const struct binary *binary);
 bool binary_has_lines(const struct binary *binary);
 bool binary_is_stripped(const struct binary *binary);
 
+/* What stands for the linker's stubs that lead to other modules, which have no symbols. */
+#define PLT_SYMBOL "PLT_stub"
+
 /* The mangled name of the function around the address, or NULL. */
 const char *binary_symbol(struct binary *binary, uint64_t address);
 

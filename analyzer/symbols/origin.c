@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include "symbols/binary.h"
+
 struct rule {
     const char *text;
     struct origin origin;
@@ -51,7 +53,7 @@ static const struct rule functions[] = {
     {"__device_stub_", CUDA}, {"__wrapper__device_stub_", CUDA}, {"__sti____cuda", CUDA},
     {"__nv_", CUDA},
     {"std::", SYSTEM}, {"__gnu_cxx::", SYSTEM}, {"cuda::std::", SYSTEM}, {"cuda::__", SYSTEM},
-    {"__libc_", SYSTEM}, {"__pthread_", SYSTEM}, {"pybind11::", SYSTEM},
+    {"__libc_", SYSTEM}, {"__pthread_", SYSTEM}, {"pybind11::", SYSTEM}, {PLT_SYMBOL, SYSTEM},
     {"thrust::", LIBRARY("Thrust")}, {"cub::", LIBRARY("CUB")}, {"cutlass::", LIBRARY("CUTLASS")},
     {"Kokkos::", LIBRARY("Kokkos")}, {"at::", LIBRARY("PyTorch")}, {"c10::", LIBRARY("PyTorch")},
     {"torch::", LIBRARY("PyTorch")}, {"libcublas", LIBRARY("cuBLAS")},

@@ -1,7 +1,11 @@
 /* Shortened names, and whose code a frame is. */
 #include "symbols/names.h"
 
+#include <gelf.h>
+
 #include "model/builder.h"
+#include "symbols/binary.h"
+#include "symbols/origin.h"
 #include "symbols/symbols.h"
 
 static void test_names_are_cut_down(void) {
@@ -123,10 +127,31 @@ static void test_the_site_is_the_users_own(void) {
     }
 }
 
+/* A sample that lands in one must go to the line that called, and not pass for stripped code. */
+static void test_the_linkers_stubs_are_not_the_users(void) {
+    struct binary *binary = binary_open("/proc/self/exe");
+    Elf *elf = binary_elf(binary);
+    size_t names = 0, stub_count = 0;
+    elf_getshdrstrndx(elf, &names);
+    GElf_Shdr header;
+    for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
+        bool has_stubs = g_str_has_prefix(elf_strptr(elf, names, header.sh_name), ".plt");
+        if (!(header.sh_flags & SHF_EXECINSTR))
+            continue;
+        const char *symbol = binary_symbol(binary, header.sh_addr + header.sh_size - 1);
+        g_assert_cmpint(g_strcmp0(symbol, PLT_SYMBOL) == 0, ==, has_stubs);
+        stub_count += has_stubs;
+    }
+    g_assert_cmpuint(stub_count, >, 0);
+    g_assert_cmpint(origin_of_native_code(PLT_SYMBOL, NULL).owner, ==, OWNER_SYSTEM);
+    binary_close(binary);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/names/short", test_names_are_cut_down);
     g_test_add_func("/names/any-text", test_any_text_gets_a_name);
     g_test_add_func("/names/site", test_the_site_is_the_users_own);
+    g_test_add_func("/names/stubs", test_the_linkers_stubs_are_not_the_users);
     return g_test_run();
 }

@@ -91,6 +91,8 @@ def run_form(
         program.wrong_runs += status
         if checksum := re.search(r"^checksum=(.+)$", out, re.MULTILINE):
             program.checksums.setdefault(form, []).append(checksum[1])
+        elif "CORPUS_CHECKSUM" in env:
+            print(f"{program.name}: no checksum, so results are not compared", file=sys.stderr)
         return float(work[1])
     program.problems.append(f"{label}: {problem}")
     print(f"{program.name}:\n{out}{err}", file=sys.stderr)

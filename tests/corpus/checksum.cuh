@@ -21,6 +21,14 @@ template <typename T> T *keep_for_checksum(T *array, size_t count) {
     return array;
 }
 
+// For an array whose contents depend on timing by design.
+inline void leave_out_of_checksum(const void *array) {
+    const std::lock_guard<std::mutex> lock(kept_arrays_mutex);
+    for (KeptArray &kept : kept_arrays) {
+        kept.bytes = kept.start == array ? 0 : kept.bytes;
+    }
+}
+
 // Only on request, so that recordings hold none of these copies. Freed arrays are left out.
 inline void print_checksum() {
     if (!getenv("CORPUS_CHECKSUM") || kept_arrays.empty()) {
@@ -30,7 +38,7 @@ inline void print_checksum() {
     for (const KeptArray &array : kept_arrays) {
         cudaPointerAttributes memory;
         CHECK(cudaPointerGetAttributes(&memory, array.start));
-        if (memory.type == cudaMemoryTypeUnregistered) {
+        if (memory.type == cudaMemoryTypeUnregistered || !array.bytes) {
             continue;
         }
         std::vector<unsigned long long> words((array.bytes + 7) / 8);

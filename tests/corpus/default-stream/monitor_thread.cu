@@ -36,6 +36,7 @@ int main(int argc, char **argv) {
     for (std::thread &solver : solvers) {
         solver.join();
     }
+    leave_out_of_checksum(shown); // It is whatever the solvers had reached.
     stop_work(start_ms);
     bool ok = true;
     for (int group = 0; group < SOLVERS; group++) {
@@ -43,5 +44,3 @@ int main(int argc, char **argv) {
     }
     return finish(ok);
 }
-
-// results vary: the display shows whatever the solvers had reached.

@@ -35,8 +35,7 @@ int main(int argc, char **argv) {
     }
     is_done = true;
     background.join();
+    leave_out_of_checksum(model.cells); // It gets as many rounds as there is time for.
     stop_work(start_ms);
     return finish(model.holds(rounds) && requests.holds(REQUESTS));
 }
-
-// results vary: the background thread does as many rounds as there is time for.

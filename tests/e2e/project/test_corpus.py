@@ -93,6 +93,13 @@ def test_untidy_output_is_read(scorecard, tmp_path):
     assert measured(tmp_path, "a")["slow_ms"] == [15]
 
 
+def test_results_that_cannot_be_compared_are_pointed_out(scorecard):
+    script = "print('work_ms=1')  # planted: no-overlap\n"
+    files = {"a.py": script, "b.py": script + "print('checksum=7')"}
+    said = scorecard(files, "record", "out", "--rounds=1").stderr
+    assert "a: no checksum" in said and "b: no checksum" not in said
+
+
 def test_a_run_that_leaves_no_trace_or_time_has_a_problem(scorecard, tmp_path):
     done = scorecard({"a.py": "print('work_ms=1')", "b.py": ""}, "record", "out")
     assert measured(tmp_path, "a")["problems"] == ["traced healthy run: no trace"]

@@ -222,6 +222,14 @@ const struct site *symbols_site(struct symbols *symbols, uint32_t stack) {
     return symbols->sites[stack];
 }
 
+const struct site *symbols_calling_site(struct symbols *symbols, uint32_t stack) {
+    uint32_t innermost = model_stack(symbols->model, stack)->script;
+    struct search search = {.entry_frame = MODEL_NONE};
+    if (innermost != MODEL_NONE)
+        search_chain(symbols, &search, symbols_caller(symbols, innermost), OWNER_USER);
+    return search.own ? intern_site(symbols, &search) : NULL;
+}
+
 bool symbols_is_through(struct symbols *symbols, uint32_t stack, const char *library) {
     if (stack == MODEL_NONE)
         return false;

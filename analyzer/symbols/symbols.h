@@ -34,6 +34,9 @@ struct site {
 /* NULL for MODEL_NONE, and for a stack with no frame of the user's. */
 const struct site *symbols_site(struct symbols *symbols, uint32_t stack);
 
+/* The user's line that called the innermost Python function, or NULL. */
+const struct site *symbols_calling_site(struct symbols *symbols, uint32_t stack);
+
 /*
  * The frame further in than the site that best explains it, or NULL: that of an installed package,
  * or else telling_frame unless that is MODEL_NONE, or else a library's.

@@ -270,6 +270,10 @@ static bool blame_others(struct host_causes *causes, const struct waiting *waiti
         struct host_cause *cause =
             g_array_index(weights, struct cause_weight, weights->len - 1).cause;
         cause->waiter = cause->waiter ?: symbols_site(causes->symbols, waiting->sample->stack);
+        cause->others_ns += stretch_ns(sample_part(other, waiting->part));
+        cause->awaited_ns +=
+            cause->last_wait_end_ns != waiting->part.end_ns ? stretch_ns(waiting->part) : 0;
+        cause->last_wait_end_ns = waiting->part.end_ns;
     }
     return total_ns > 0;
 }
@@ -361,8 +365,18 @@ static enum host_kind kind_of_code(const struct host_cause *cause) {
     return (double)(cause->reading_ns + cause->writing_ns) >= min_io_ns ? HOST_IO : HOST_CODE;
 }
 
-static gconstpointer label_of(struct symbols *symbols, uint32_t stack) {
+/* Since 3.12, Python puts a collection off until it next enters a function or ends a round. */
+static const struct site *site_of(struct symbols *symbols, const struct host_cause *cause,
+                                  uint32_t stack) {
     const struct site *site = symbols_site(symbols, stack);
+    bool is_put_off = cause->kind == HOST_GC && site && site->source_text &&
+                      g_str_has_prefix(site->source_text, "def ");
+    return is_put_off ? symbols_calling_site(symbols, stack) ?: site : site;
+}
+
+static gconstpointer label_of(struct symbols *symbols, const struct host_cause *cause,
+                              uint32_t stack) {
+    const struct site *site = site_of(symbols, cause, stack);
     return site ? site->label : NULL;
 }
 
@@ -373,7 +387,7 @@ static void settle_site(struct host_causes *causes, struct host_cause *cause) {
     gpointer key, time_ns;
     for (g_hash_table_iter_init(&stacks, cause->by_stack);
          g_hash_table_iter_next(&stacks, &key, &time_ns);) {
-        gconstpointer label = label_of(causes->symbols, GPOINTER_TO_UINT(key));
+        gconstpointer label = label_of(causes->symbols, cause, GPOINTER_TO_UINT(key));
         /* A lock's holder may be a library's thread, which no stray line of the user's stands for.
          */
         add_time(by_line, label, label || cause->kind == HOST_LOCK ? *(int64_t *)time_ns : 0);
@@ -384,7 +398,7 @@ static void settle_site(struct host_causes *causes, struct host_cause *cause) {
          g_hash_table_iter_next(&stacks, &key, &time_ns);) {
         uint32_t stack = GPOINTER_TO_UINT(key);
         int64_t line_ns =
-            *(int64_t *)g_hash_table_lookup(by_line, label_of(causes->symbols, stack));
+            *(int64_t *)g_hash_table_lookup(by_line, label_of(causes->symbols, cause, stack));
         int64_t stack_ns = *(int64_t *)time_ns;
         /* The lower stack wins a tie, so that the table's order does not show. */
         bool wins_on_its_own =
@@ -395,7 +409,7 @@ static void settle_site(struct host_causes *causes, struct host_cause *cause) {
             cause->stack = stack;
         }
     }
-    cause->site = symbols_site(causes->symbols, cause->stack);
+    cause->site = site_of(causes->symbols, cause, cause->stack);
     /* A lambda has no name but its place. */
     if (cause->site && (g_str_has_prefix(cause->name, "<") || strstr(cause->name, "operator()")))
         cause->name = cause->site->label;

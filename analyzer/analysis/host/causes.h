@@ -50,6 +50,10 @@ struct host_cause {
     int64_t disk_ns;      /* waiting for a disk */
     GHashTable *by_stack; /* to its int64_t time */
     uint32_t number;      /* in the order of first appearance */
+
+    /* If it has a waiter: the time of its waits, and of all the threads that worked meanwhile. */
+    int64_t awaited_ns, others_ns;
+    int64_t last_wait_end_ns; /* so that a wait counts once */
 };
 
 struct cause_weight {

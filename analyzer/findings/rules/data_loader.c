@@ -56,6 +56,7 @@ static void describe(struct finding *finding, const struct facts *facts,
     bool has_loader = cause->purpose == PURPOSE_LOADER;
     bool waits = cause->waiter || cause_is_mostly(cause, cause->blocked_ns);
     double children = 0, workers = waits && !cause->waiter ? count_workers(facts, &children) : 0;
+    double threads = cause->waiter ? round(units_share(cause->others_ns, cause->awaited_ns)) : 0;
     bool may_have_more = children > workers + MAX_OTHER_CHILDREN;
     if (has_loader)
         add_headline(finding, "the loop %s its %s", waits ? "waits for" : "spends its time in",
@@ -69,6 +70,8 @@ static void describe(struct finding *finding, const struct facts *facts,
     else if (workers > 0)
         add_detail(finding, "%.0f worker%s cannot keep up.", workers,
                    units_plural((uint64_t)workers));
+    else if (threads > 1)
+        add_detail(finding, "About %.0f threads were at work on it.", threads);
     else if (!waits && cause->sampled_ns)
         add_detail(finding, "Batches are made in the thread that launches the GPU's work.");
     add_host_time(finding, cause);
@@ -78,10 +81,11 @@ static void describe(struct finding *finding, const struct facts *facts,
     /* What makes batches now is busy all through the loop, or only for the cause's own time. */
     struct stretch loop = facts->host->loop;
     double loop_ns = (double)(MIN(loop.end_ns, facts->model->end_ns) - loop.start_ns);
-    double making_ns = waits ? MAX(workers, 1) * loop_ns : (double)finding->cost_ns;
+    double makers = MAX(workers, threads);
+    double making_ns = waits ? MAX(makers, 1) * loop_ns : (double)finding->cost_ns;
     double fed_loop_ns = MAX(loop_ns - (double)cause->path_ns,
                              (double)MAX(busiest_stream_ns(facts->model, loop), 1));
-    double needed = MAX(ceil(making_ns / fed_loop_ns), workers + 1);
+    double needed = MAX(ceil(making_ns / fed_loop_ns), makers + 1);
     uint32_t cpu_count = facts->model->sampling.cpu_count;
     if (!cause->sampled_ns || (waits && !workers && !cause->waiter)) {
         add_fix(finding, "Give the loader more workers, or make a batch cheaper.");

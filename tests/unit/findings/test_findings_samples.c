@@ -1,5 +1,6 @@
 /* The findings that come from samples of the host, and from calls' stacks where there are none. */
 #include <math.h>
+#include <unistd.h>
 
 #include "findings/verdict.h"
 #include "result/gate.h"
@@ -187,6 +188,39 @@ static void test_workers_for_a_loader_that_has_some(void) {
     const struct finding *finding = review_expect(review, "data-loader", SEVERITY_WARNING, 20);
     assert_says(finding->detail, "2 workers cannot keep up");
     assert_says(finding->fix, "About 9 workers");
+}
+
+static void test_threads_for_a_pool_that_has_some(void) {
+    for (uint32_t threads = 1; threads <= 3; threads += 2) {
+        struct stage *stage = stage_new();
+        for (int round = 0; round < ROUNDS; round++) {
+            for (uint32_t thread = 0; thread < threads; thread++)
+                story_sample(stage->model, .thread = 100 + thread, .at = stage->now[0],
+                             .until = stage->now[0] + 35000, .script = "/app.py:60:load");
+            stage_host(stage, 35000, .system_call = "futex",
+                       .script = "/usr/lib/python3.11/threading.py:5:wait < /app.py:9:train");
+            stage_copy(stage, UPLOAD(PINNED), .stream = 1, .bytes = 4 << 20, .runs = BRIEF_GPU_US,
+                       .script = AT_LAUNCH);
+            launch(stage, 10000);
+            await(stage);
+        }
+        g_autoptr(Review) review = review_new(stage_end(stage));
+        assert_says(review_expect(review, "data-loader", SEVERITY_WARNING, 60)->fix,
+                    threads == 1 ? "About 5 threads" : "About 14 threads");
+    }
+}
+
+static void test_a_collection_on_entering_a_function_is_its_callers(void) {
+    g_autofree char *path = NULL;
+    close(g_file_open_tmp("XXXXXX.py", &path, NULL));
+    g_assert_true(g_file_set_contents(path, "def make():\n    return [[]]\nmake()\n", -1, NULL));
+    for (int line = 1; line <= 2; line++) {
+        g_autofree char *script = g_strdup_printf("%s:%d:make < %s:3:train", path, line, path);
+        struct story_sample collects = {.script = script, .flags = HOST_FLAG_COLLECTING};
+        g_autoptr(Review) review = review_new(loop_with(collects, HOST_US, BRIEF_GPU_US));
+        review_expect(review, "garbage-collection", SEVERITY_WARNING, line == 1 ? 3 : 2);
+    }
+    unlink(path);
 }
 
 static void test_no_number_of_workers_feeds_an_idle_gpu(void) {
@@ -425,6 +459,8 @@ int main(int argc, char **argv) {
     ADD_TEST(test_workers_for_a_loader_that_overlaps_the_gpu);
     ADD_TEST(test_one_very_slow_batch_hides_no_others);
     ADD_TEST(test_workers_for_a_loader_that_has_some);
+    ADD_TEST(test_threads_for_a_pool_that_has_some);
+    ADD_TEST(test_a_collection_on_entering_a_function_is_its_callers);
     ADD_TEST(test_no_number_of_workers_feeds_an_idle_gpu);
     ADD_TEST(test_a_thread_for_each_task_is_blamed_for_its_wait);
     ADD_TEST(test_functions_of_one_name_in_two_files_stay_apart);

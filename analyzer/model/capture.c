@@ -6,6 +6,7 @@
 struct captures {
     uint32_t *of_stream;
     GHashTable *open;
+    GHashTable *ending;     /* those whose end was recorded too */
     struct interner events; /* of handles */
     GArray *of_event;       /* uint32_t, by index in events: the capture of its last record */
 };
@@ -60,15 +61,38 @@ static bool follow_call(struct captures *captures, const struct model *model, ui
     }
 }
 
+/* Where a stream ran work between a beginning and an end, those were of two captures. */
+static GHashTable *find_ending_captures(const struct model_calls *calls, uint32_t stream_count) {
+    GHashTable *ending = g_hash_table_new(NULL, NULL);
+    g_autofree uint32_t *begun = g_new0(uint32_t, stream_count);
+    for (uint32_t call = 0; call < calls->count; call++) {
+        uint32_t stream = calls->stream[call];
+        if (stream == MODEL_NONE)
+            continue;
+        if (calls->kind[call] == CALL_CAPTURE_END && begun[stream])
+            g_hash_table_add(ending, GUINT_TO_POINTER(begun[stream]));
+        if (calls->kind[call] == CALL_CAPTURE_BEGIN && !calls->result[call])
+            begun[stream] = call + 1;
+        else if (calls->kind[call] == CALL_CAPTURE_END || calls->first_op[call] != MODEL_NONE)
+            begun[stream] = 0;
+    }
+    return ending;
+}
+
+static gboolean ended_unseen(gpointer capture, gpointer value G_GNUC_UNUSED, gpointer ending) {
+    return !g_hash_table_contains(ending, capture);
+}
+
 /* An end that comes before any beginning in its stream is that of a capture that was open. */
 static void open_unseen_captures(struct captures *captures, const struct model_calls *calls,
                                  uint32_t first, uint32_t past) {
     g_autoptr(GHashTable) seen_streams = g_hash_table_new(NULL, NULL);
     for (uint32_t call = first; call < past; call++) {
+        uint32_t stream = calls->stream[call];
         bool ends = calls->kind[call] == CALL_CAPTURE_END;
         if ((ends || calls->kind[call] == CALL_CAPTURE_BEGIN) && !calls->result[call] &&
-            calls->stream[call] != MODEL_NONE &&
-            g_hash_table_add(seen_streams, GUINT_TO_POINTER(calls->stream[call])) && ends)
+            stream != MODEL_NONE && g_hash_table_add(seen_streams, GUINT_TO_POINTER(stream)) &&
+            ends && !if_open(captures, captures->of_stream[stream]))
             open_capture(captures, calls, call);
     }
 }
@@ -77,7 +101,7 @@ static void open_unseen_captures(struct captures *captures, const struct model_c
 static void mark_region(struct captures *captures, struct model *model, uint32_t first,
                         uint32_t past) {
     struct model_calls *calls = &model->calls;
-    g_hash_table_remove_all(captures->open);
+    g_hash_table_foreach_remove(captures->open, ended_unseen, captures->ending);
     open_unseen_captures(captures, calls, first, past);
     for (uint32_t call = first; call < past; call++) {
         bool matters = calls->kind[call] == CALL_CAPTURE_BEGIN || g_hash_table_size(captures->open);
@@ -97,6 +121,7 @@ void capture_mark_calls(struct model *model, uint32_t stream_count) {
         return;
     struct captures captures = {.of_stream = g_new0(uint32_t, stream_count),
                                 .open = g_hash_table_new(NULL, NULL),
+                                .ending = find_ending_captures(calls, stream_count),
                                 .of_event = g_array_new(FALSE, TRUE, sizeof(uint32_t))};
     interner_init_keys(&captures.events, sizeof(uint64_t));
     uint32_t first = 0;
@@ -110,6 +135,7 @@ void capture_mark_calls(struct model *model, uint32_t stream_count) {
     mark_region(&captures, model, first, calls->count);
     g_free(captures.of_stream);
     g_hash_table_unref(captures.open);
+    g_hash_table_unref(captures.ending);
     g_array_unref(captures.of_event);
     interner_release(&captures.events);
 }

@@ -78,6 +78,8 @@ def test_a_window_that_recurs_under_other_threads():
 
 
 def test_regions_that_begin_and_end_under_graphs():
+    """The first region begins before any graph is ready, and CUPTI's callbacks then stay on."""
+
     def check(number):
         run = record(
             "tests/launch_loop --threads --graphs --regions",

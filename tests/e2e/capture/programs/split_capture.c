@@ -1,4 +1,7 @@
-/* One graph's capture begins before a region, and another's ends after it. Real work follows. */
+/*
+ * One graph's capture begins before a region, one of two streams spans a whole region, and one ends
+ * after a region. Real work follows.
+ */
 #include <cuda_profiler_api.h>
 #include <cuda_runtime_api.h>
 
@@ -19,6 +22,18 @@ int main(void) {
     OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     OK(cudaProfilerStart());
     OK(FAKE_LAUNCH(captured, stream, FAKE_US));
+    OK(cudaStreamEndCapture(stream, &graph));
+
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    OK(cudaEventRecord(done, stream));
+    OK(cudaStreamWaitEvent(other, done, 0));
+    for (int region = 0; region < 2; region++) {
+        OK(cudaProfilerStop());
+        OK(cudaProfilerStart());
+        OK(FAKE_LAUNCH(captured, other, FAKE_US));
+    }
+    OK(cudaEventRecord(done, other));
+    OK(cudaStreamWaitEvent(stream, done, 0));
     OK(cudaStreamEndCapture(stream, &graph));
 
     OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));

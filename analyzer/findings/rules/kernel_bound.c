@@ -81,19 +81,14 @@ static char *ncu_name(const struct facts *facts, string_id kernel) {
     return start < end ? g_strndup(short_name + start, end - start) : g_strdup("KERNEL");
 }
 
-/* How many launches of the function's other instances and overloads come before the kernel's. */
-static uint64_t count_namesakes_before(const struct facts *facts, string_id kernel,
-                                       const char *function) {
-    const struct model *model = facts->model;
-    g_autofree uint64_t *launches = g_new0(uint64_t, model->strings->len);
-    for (uint32_t op = 0; model_op_detail(model, op)->name != kernel; op++)
-        launches[model_op_detail(model, op)->name] += model->ops.kind[op] == OP_KERNEL;
-    uint64_t count = 0;
-    for (string_id name = 0; name < model->strings->len; name++) {
-        g_autofree char *other = launches[name] ? ncu_name(facts, name) : NULL;
-        count += g_strcmp0(other, function) == 0 ? launches[name] : 0;
+/* Whether other instances or overloads of the function ran too. */
+static bool has_namesakes(const struct facts *facts, const GArray *profiles, const char *function) {
+    guint count = 0;
+    ARRAY_EACH(const struct kernel_profile, profile, profiles) {
+        g_autofree char *other = ncu_name(facts, profile->name);
+        count += g_str_equal(other, function);
     }
-    return count;
+    return count > 1;
 }
 
 /* The product that the kernel spent most time on, or NULL. */
@@ -163,8 +158,8 @@ static uint64_t count_launches_at(const struct facts *facts, const struct site *
 }
 
 /* Nsight Compute helps only with code that the user can change. */
-static void advise(struct finding *finding, const struct facts *facts,
-                   const struct kernel_profile *top) {
+static void advise(struct finding *finding, const struct facts *facts, const GArray *profiles) {
+    const struct kernel_profile *top = &g_array_index(profiles, struct kernel_profile, 0);
     if (model_op_detail(facts->model, top->longest_op)->is_debug) {
         add_fix(finding, "Build it without -G before you look further.");
         return;
@@ -179,11 +174,14 @@ static void advise(struct finding *finding, const struct facts *facts,
     if (top->occupancy.grid_too_small)
         add_fix(finding, "Split its work over more blocks, or run more of it at once. ");
     g_autofree char *function = ncu_name(facts, top->name);
-    add_fix(finding, "To see inside the kernel, put `ncu --set full -k %s", function);
-    uint64_t skipped = count_namesakes_before(facts, top->name, function);
-    if (skipped)
-        add_fix(finding, " -s %" G_GUINT64_FORMAT, skipped);
-    add_fix(finding, " -c 1` in front of the program's command.");
+    const char *mangled = model_string(facts->model, top->name);
+    bool is_by_mangled_name = g_regex_match_simple("^_Z\\w+\\z", mangled, G_REGEX_RAW, 0) &&
+                              has_namesakes(facts, profiles, function);
+    add_fix(finding,
+            "To see inside the kernel, put `ncu --set full %s-k %s -c 1` in front of the program's "
+            "command.",
+            is_by_mangled_name ? "--kernel-name-base mangled " : "",
+            is_by_mangled_name ? mangled : function);
 }
 
 static int64_t judged_kernels_ns(const struct facts *facts) {
@@ -225,7 +223,7 @@ static void report(const struct facts *facts, struct findings *found, const GArr
         units_share(judged_kernels_ns(facts) - kernels_ns, working_ns) > NOTED_HIDDEN_SHARE)
         add_detail(finding,
                    " These shares leave out what kernels do while other work sets the pace.");
-    advise(finding, facts, top);
+    advise(finding, facts, profiles);
 }
 
 static void find(const struct facts *facts, struct findings *found) {

@@ -14,7 +14,7 @@ static void test_host_bound_or_kernel_bound(void) {
     }
 }
 
-static void test_ncu_is_told_to_skip_other_instances_of_the_kernel(void) {
+static void test_ncu_is_told_which_instance_of_the_kernel(void) {
     for (int earlier = 0; earlier <= 2; earlier += 2) {
         struct stage *stage = stage_new();
         stage_launch(stage, .kernel = "fill", .runs = 10, FULL);
@@ -22,10 +22,10 @@ static void test_ncu_is_told_to_skip_other_instances_of_the_kernel(void) {
             stage_launch(stage, .kernel = "_Z5solveIfEvv", .runs = 10, FULL);
         for (int i = 0; i < 10; i++)
             stage_launch(stage, .kernel = "_Z5solveIdEvv", .runs = 3000, FULL, .line = 10);
-        stage_launch(stage, .kernel = "_Z5solveIfEvv", .runs = 10, FULL);
         g_autoptr(Review) review = review_new(stage_end(stage));
         assert_says(review_expect(review, "kernel-bound", SEVERITY_INFO, 10)->fix,
-                    earlier ? "-k solve -s 2 -c 1`" : "-k solve -c 1`");
+                    earlier ? "full --kernel-name-base mangled -k _Z5solveIdEvv -c 1`"
+                            : "full -k solve -c 1`");
     }
 }
 
@@ -218,7 +218,7 @@ static void test_stuck_does_not_vouch_for_work_before_a_window(void) {
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     ADD_TEST(test_host_bound_or_kernel_bound);
-    ADD_TEST(test_ncu_is_told_to_skip_other_instances_of_the_kernel);
+    ADD_TEST(test_ncu_is_told_which_instance_of_the_kernel);
     ADD_TEST(test_host_bound_needs_the_gpu_to_keep_up_in_light_mode);
     ADD_TEST(test_gpu_full);
     ADD_TEST(test_queue_full);

@@ -365,12 +365,17 @@ static enum host_kind kind_of_code(const struct host_cause *cause) {
     return (double)(cause->reading_ns + cause->writing_ns) >= min_io_ns ? HOST_IO : HOST_CODE;
 }
 
+/* A decorated function begins at its first decorator. */
+static bool begins_function(const char *line) {
+    return *line == '@' || g_str_has_prefix(line, "def ") || g_str_has_prefix(line, "async def ");
+}
+
 /* Since 3.12, Python puts a collection off until it next enters a function or ends a round. */
 static const struct site *site_of(struct symbols *symbols, const struct host_cause *cause,
                                   uint32_t stack) {
     const struct site *site = symbols_site(symbols, stack);
-    bool is_put_off = cause->kind == HOST_GC && site && site->source_text &&
-                      g_str_has_prefix(site->source_text, "def ");
+    bool is_put_off =
+        cause->kind == HOST_GC && site && site->source_text && begins_function(site->source_text);
     return is_put_off ? symbols_calling_site(symbols, stack) ?: site : site;
 }
 

@@ -213,12 +213,13 @@ static void test_threads_for_a_pool_that_has_some(void) {
 static void test_a_collection_on_entering_a_function_is_its_callers(void) {
     g_autofree char *path = NULL;
     close(g_file_open_tmp("XXXXXX.py", &path, NULL));
-    g_assert_true(g_file_set_contents(path, "def make():\n    return [[]]\nmake()\n", -1, NULL));
-    for (int line = 1; line <= 2; line++) {
-        g_autofree char *script = g_strdup_printf("%s:%d:make < %s:3:train", path, line, path);
+    g_assert_true(
+        g_file_set_contents(path, "@timed\ndef make():\n    return [[]]\nmake()\n", -1, NULL));
+    for (int line = 1; line <= 3; line++) {
+        g_autofree char *script = g_strdup_printf("%s:%d:make < %s:4:train", path, line, path);
         struct story_sample collects = {.script = script, .flags = HOST_FLAG_COLLECTING};
         g_autoptr(Review) review = review_new(loop_with(collects, HOST_US, BRIEF_GPU_US));
-        review_expect(review, "garbage-collection", SEVERITY_WARNING, line == 1 ? 3 : 2);
+        review_expect(review, "garbage-collection", SEVERITY_WARNING, line < 3 ? 4 : 3);
     }
     unlink(path);
 }

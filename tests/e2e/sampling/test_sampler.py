@@ -8,7 +8,7 @@ import pytest
 from pythons import PYTHONS, each_supported_python
 from samples import MS, Samples, play
 
-from conftest import SANITIZER, source_of, unsanitized, wait_for
+from conftest import IS_EMULATED, SANITIZER, source_of, unsanitized, wait_for
 from records import C
 
 SOAK_ROUNDS = int(os.environ.get("GPUTRACE_SOAK_ROUNDS", "60"))
@@ -96,7 +96,9 @@ def test_an_idle_process_keeps_its_trace_current_and_small(lab):
 
 @unsanitized
 def test_an_idle_pool_is_left_out(lab):
-    samples = play(lab, "start_pool=300 nap use_cuda nap=1000 run_producers=1")
+    # A thread's turn among 300 comes every 13 rounds, and emulated rounds are slow.
+    producer = f"lengthen_producers={10 if IS_EMULATED else 1} run_producers=1"
+    samples = play(lab, f"start_pool=300 nap use_cuda nap=1000 {producer}")
     assert len({row.thread for row in samples.rows}) < 10
     assert "producer" in samples.names.values()
 

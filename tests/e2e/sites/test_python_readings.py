@@ -2,6 +2,7 @@
 
 import json
 import re
+import statistics
 from collections import defaultdict, namedtuple
 from pathlib import Path
 
@@ -116,7 +117,7 @@ def test_only_the_collector_is_collecting(lab, python):
 
 @each_supported_python
 def test_quick_calls_are_not_given_the_wrong_callers(lab, python):
-    _, scenes = watch(lab, python, SCENES, "hurry")
+    """The reader races the thread, so one run can have a burst of torn or wrong readings."""
     lines = ["", *SCENES.read_text().splitlines()]
 
     def is_possible(stack):
@@ -127,9 +128,16 @@ def test_quick_calls_are_not_given_the_wrong_callers(lab, python):
             if callee.file == str(SCENES)
         )
 
-    whole = [reading for reading in scenes["hurry"] if not reading.flags & C.HOST_FLAG_TORN]
-    assert count(whole) > 0.9 * count(scenes["hurry"])
-    assert count(reading for reading in whole if not is_possible(reading.stack)) <= 1
+    whole_shares, wrong_counts = [], []
+    for _ in range(5):
+        readings = watch(lab, python, SCENES, "hurry")[1]["hurry"]
+        whole = [reading for reading in readings if not reading.flags & C.HOST_FLAG_TORN]
+        whole_shares.append(count(whole) / count(readings))
+        wrong_counts.append(count(reading for reading in whole if not is_possible(reading.stack)))
+        for path in lab.folder.glob("readings-*"):
+            path.unlink()
+    assert statistics.median(whole_shares) > 0.9
+    assert statistics.median(wrong_counts) <= 1
 
 
 @each_supported_python

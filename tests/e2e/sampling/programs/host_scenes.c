@@ -176,10 +176,17 @@ SCENE wait_for_lock(long kind) {
     OK(pthread_join(thread, NULL));
 }
 
+static long producer_scenes = 1;
+
 static void *produce(void *name) {
     pthread_setname_np(pthread_self(), name);
-    compute(0);
+    for (long scene = 0; scene < producer_scenes; scene++)
+        compute(0);
     return NULL;
+}
+
+SCENE lengthen_producers(long times) {
+    producer_scenes = times;
 }
 
 SCENE run_producers(long count) {
@@ -374,7 +381,7 @@ static const struct {
     STEP(refuse_close_range) STEP(refuse_unshare) STEP(handle_sigurg) STEP(expect_signals)
     STEP(nap_often) STEP(print_descriptors) STEP(close_all) STEP(open_pipe)
     STEP(expect_pipe_to_end) STEP(need_one_thread) STEP(end_main_thread)
-    STEP(fail_to_change_ids) STEP(fail_to_exec)
+    STEP(fail_to_change_ids) STEP(fail_to_exec) STEP(lengthen_producers)
     /* clang-format on */
 };
 
